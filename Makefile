@@ -1,0 +1,64 @@
+GO ?= go
+TOOLS := $(CURDIR)/.tools
+
+# Pinned programs that the tests and benchmarks drive. They go into .tools/.
+NODE     := nodejs=24.16.0
+CLAUDE   := @anthropic-ai/claude-code@2.1.358
+CODEX    := @openai/codex@0.177.4
+GEMINI   := @google/gemini-cli@0.72.0
+OPENCODE := opencode-ai@1.19.5
+OPENCLAW := openclaw@2026.9.6
+HERMES   := hermes-agent==0.19.0
+PM2      := pm2@7.0.4
+LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+.PHONY: build up test lint agents agents-ci test-agents test-outage bench
+
+build:
+	$(GO) build -trimpath -ldflags '-s -w' -o bin/bcode ./cmd/bcode
+
+up: build
+	bin/bcode up
+
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+lint: $(TOOLS)/bin/golangci-lint
+	test -z "$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go') | tee /dev/stderr)"
+	$< run
+	$(GO) vet ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build ./...
+
+agents-ci: $(addprefix $(TOOLS)/bin/,claude codex hermes)
+agents: agents-ci $(addprefix $(TOOLS)/bin/,gemini opencode openclaw)
+
+test-agents: agents
+	BCODE_TEST_AGENTS=all $(GO) test -count=1 -timeout 30m -run TestRealAgents -v ./bench/e2e
+
+test-outage: agents-ci
+	BCODE_TEST_OUTAGE=10m $(GO) test -count=1 -timeout 30m -run TestRealAgentsOutage -v ./bench/e2e
+
+bench: build $(TOOLS)/bin/pm2
+	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS)
+
+$(TOOLS)/bin/node:
+	micromamba create -q -y -p $(TOOLS)/node -c conda-forge $(NODE)
+	mkdir -p $(@D) && ln -sf ../node/bin/node $@
+
+$(TOOLS)/bin/claude:   PACKAGE := $(CLAUDE)
+$(TOOLS)/bin/codex:    PACKAGE := $(CODEX)
+$(TOOLS)/bin/gemini:   PACKAGE := $(GEMINI)
+$(TOOLS)/bin/opencode: PACKAGE := $(OPENCODE)
+$(TOOLS)/bin/openclaw: PACKAGE := $(OPENCLAW)
+$(TOOLS)/bin/pm2:      PACKAGE := $(PM2)
+$(addprefix $(TOOLS)/bin/,claude codex gemini opencode openclaw pm2): | $(TOOLS)/bin/node
+	PATH="$(TOOLS)/node/bin:$$PATH" npm install --prefix $(TOOLS)/$(@F) --no-audit --no-fund --ignore-scripts=false $(PACKAGE)
+	ln -sf ../$(@F)/node_modules/.bin/$(@F) $@
+
+$(TOOLS)/bin/hermes:
+	python3 -m venv $(TOOLS)/hermes
+	$(TOOLS)/hermes/bin/pip install -q '$(HERMES)'
+	mkdir -p $(@D) && ln -sf ../hermes/bin/hermes $@
+
+$(TOOLS)/bin/golangci-lint:
+	GOBIN=$(@D) $(GO) install $(LINT)

@@ -1,0 +1,121 @@
+// Package api is the actor that serves the daemon's socket: JSON over HTTP.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"bcode/messages"
+	"bcode/supervisors"
+)
+
+// maxBody leaves room for the largest message when every byte of it is escaped.
+const maxBody = 7 * messages.MaxMessageBytes
+
+// slowClient is how long a client may stop reading a stream before it is dropped.
+const slowClient = time.Minute
+
+// Route is one entry of the socket API.
+type Route struct {
+	name  string
+	serve func(http.ResponseWriter, *http.Request) error
+}
+
+// Handle binds a call to its handler.
+func Handle[In, Out any](call messages.Call[In, Out], handler func(context.Context, In) (Out, error)) Route {
+	return Route{string(call), func(w http.ResponseWriter, r *http.Request) error {
+		in, err := read[In](w, r)
+		if err != nil {
+			return err
+		}
+		out, err := handler(r.Context(), in)
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(out) // a client that has left repeats its call
+		}
+		return err
+	}}
+}
+
+// Stream binds a stream to its handler, which may call send from several goroutines.
+func Stream[In, Item any](stream messages.Stream[In, Item], handler func(ctx context.Context, in In, send func(Item) error) error) Route {
+	return Route{string(stream), func(w http.ResponseWriter, r *http.Request) error {
+		in, err := read[In](w, r)
+		if err != nil {
+			return err
+		}
+		var mu sync.Mutex
+		begun := false
+		control := http.NewResponseController(w)
+		err = handler(r.Context(), in, func(item Item) error {
+			mu.Lock()
+			defer mu.Unlock()
+			begun = true
+			return errors.Join(control.SetWriteDeadline(time.Now().Add(slowClient)), json.NewEncoder(w).Encode(item), control.Flush())
+		})
+		if begun {
+			return nil // too late for a status; the client sees the stream end
+		}
+		return err
+	}}
+}
+
+// read takes the whole body, after which the server notices a client that hangs up.
+func read[In any](w http.ResponseWriter, r *http.Request) (in In, err error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if err == nil {
+		err = json.Unmarshal(body, &in)
+	}
+	if err != nil {
+		return in, fmt.Errorf("cannot read the call: %w", err)
+	}
+	return in, nil
+}
+
+// API serves Routes on Socket, which stays open across its restarts. Only the
+// owner can reach the socket, so there are no other access rules.
+type API struct {
+	Socket *os.File
+	Routes []Route
+	// Admit may refuse a call, by the name of its route.
+	Admit func(route string) error
+}
+
+func (a API) Run(ctx context.Context, self *supervisors.Self) error {
+	listener, err := net.FileListener(a.Socket)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: a, ErrorLog: log.New(self.Log, "", log.LstdFlags), ReadHeaderTimeout: slowClient}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	self.Ready()
+	return server.Serve(listener)
+}
+
+func (a API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set(messages.VersionHeader, messages.Version)
+	if err := a.dispatch(w, r); err != nil {
+		w.WriteHeader(http.StatusConflict)
+		_ = json.NewEncoder(w).Encode(messages.Error{Kind: messages.KindOf(err), Message: err.Error()})
+	}
+}
+
+func (a API) dispatch(w http.ResponseWriter, r *http.Request) error {
+	for _, route := range a.Routes {
+		if r.URL.Path == "/"+route.name {
+			if err := a.Admit(route.name); err != nil {
+				return err
+			}
+			return route.serve(w, r)
+		}
+	}
+	return fmt.Errorf("cannot do that with the running daemon (%s), which has no call %q: run `bcode down`, then `bcode up`", messages.Version, r.URL.Path)
+}

@@ -1,0 +1,188 @@
+// Package agents drives coding-agent CLIs: it starts a run, fences it, and turns
+// what the CLI prints into a reply or a classified failure.
+package agents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"bcode/actors/kit/git"
+	"bcode/messages"
+	"bcode/store/config"
+	"bcode/supervisors/proc"
+	"bcode/supervisors/wake"
+)
+
+// driver is all that is particular to one CLI.
+type driver struct {
+	// invoke sets the arguments of a run that changes nothing.
+	invoke func(*invocation) error
+	// The readers get each line, and then the exit status. Any may be nil.
+	stdout, stderr func(t *transcript, line string)
+	exit           func(t *transcript, status int)
+
+	// safeInPlace is true if invoke alone keeps the CLI from changing the checkout
+	// and from running what the repository names.
+	safeInPlace bool
+	// nests is true if the CLI builds a sandbox of its own, which must work inside ours.
+	nests bool
+	// hidden are the repository's top-level files from which the CLI would run commands.
+	hidden []string
+	// state is what the CLI must write, relative to the home folder.
+	state []string
+
+	// loggedOut, if set, reads the output of loginCheck.
+	loginCheck     []string
+	loggedOut      func(output string) bool
+	login, install string
+}
+
+func driverFor(name string) driver {
+	return map[string]func() driver{
+		"claude": claude, "codex": codex, "gemini": gemini, "hermes": hermes, "openclaw": openclaw, "opencode": opencode,
+	}[name]()
+}
+
+// invocation is a run being put together.
+type invocation struct {
+	prompt  string // goes to stdin
+	dir     string
+	scratch string // a folder that lasts as long as the run
+	timeout time.Duration
+	args    []string
+	env     messages.Env
+}
+
+// Agent is a CLI or a custom command, as the user started it.
+type Agent struct {
+	Name   string
+	Config config.Agent
+	Env    messages.Env
+	// Dir is where a relative path to the program starts.
+	Dir     string
+	Grace   time.Duration
+	Runner  *proc.Runner
+	Scratch string
+}
+
+// Task is one run.
+type Task struct {
+	Prompt, Repo string
+	// Log gets a readable account of the run as it goes, from one goroutine at a time.
+	Log     io.Writer
+	Started func(pid int)
+}
+
+// Custom reports whether the agent is the user's own command, which runs as configured.
+func (a Agent) Custom() bool { return len(a.Config.Command) > 0 }
+
+func (a Agent) driver() driver {
+	if a.Custom() {
+		return custom()
+	}
+	return driverFor(a.Name)
+}
+
+// command finds the program. Its error is a *messages.Failure.
+func (a Agent) command(args ...string) (proc.Spec, error) {
+	argv := a.Config.Command
+	// These would tell a CLI that it is inside the agent that ran `bcode up`.
+	env := git.Unaimed(a.Env).Without("CLAUDECODE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED").WithAll(a.Config.Env)
+	if !a.Custom() {
+		argv, env = []string{a.Name}, git.Unhooked(env)
+	}
+	spec, err := proc.Command(slices.Concat(argv, args), a.Dir, env)
+	if failure, ok := errors.AsType[*messages.Failure](err); ok && !a.Custom() {
+		return spec, a.withInstallHint(failure)
+	}
+	spec.Dir, spec.Grace = "/", a.Grace
+	return spec, err
+}
+
+func (a Agent) withInstallHint(failure *messages.Failure) *messages.Failure {
+	return failure.WithHint("install it (`%s`) or mend PATH, then run `bcode up`", a.driver().install)
+}
+
+// Installed reports whether the program is there, without running it.
+func (a Agent) Installed() bool {
+	_, err := a.command()
+	return err == nil
+}
+
+// Run returns when the agent and all that it started are gone. If ctx ends first,
+// the outcome has neither reply nor failure.
+func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
+	timeout := cmp.Or(a.Config.Timeout.Std(), config.DefaultRunTimeout)
+	late := messages.Fail(messages.Crash, "it gave no reply within %s", timeout).
+		WithHint("read `bcode logs %s`; if it needs longer, raise agents.%[1]s.timeout", a.Name)
+	runCtx, cancel := wake.WithTimeout(ctx, timeout, late)
+	defer cancel()
+
+	t := newTranscript(a.driver(), a.Env.WithAll(a.Config.Env), task.Log, cancel)
+	err := a.run(runCtx, task, &invocation{prompt: task.Prompt, dir: task.Repo, timeout: timeout}, t)
+	outcome := t.conclude(err)
+	if ctx.Err() != nil && outcome.Reply == "" {
+		outcome.Failure = nil
+	}
+	if outcome.Failure != nil && outcome.Failure.Hint == "" {
+		a.addHint(outcome.Failure)
+	}
+	return outcome
+}
+
+func (a Agent) run(ctx context.Context, task Task, in *invocation, t *transcript) error {
+	spec, err := a.command()
+	if err != nil {
+		return err
+	}
+	var sandbox []string
+	in.env = spec.Env
+	if !a.Custom() {
+		if in.scratch, err = os.MkdirTemp(a.Scratch, a.Name); err != nil {
+			return cannotPrepare(err)
+		}
+		defer os.RemoveAll(in.scratch)
+		if sandbox, err = a.fence(ctx, in); err == nil {
+			err = t.driver.invoke(in)
+		}
+		if err != nil {
+			return cannotPrepare(err)
+		}
+	}
+	spec.Argv = slices.Concat(sandbox, spec.Argv, in.args, a.Config.Args)
+	spec.Path, spec.Wrapper = spec.Argv[0], sandbox != nil
+	spec.Dir, spec.Env = in.dir, in.env.With("PWD", in.dir)
+	spec.Stdin, spec.Stdout, spec.Stderr = strings.NewReader(in.prompt), &t.stdout, &t.stderr
+	process, err := a.Runner.Start(spec)
+	if err != nil {
+		return proc.StartFailure(err)
+	}
+	task.Started(process.PID())
+	return process.Wait(ctx)
+}
+
+// cannotPrepare blames the machine, not the agent, unless the cause is known.
+func cannotPrepare(err error) error {
+	if failure, ok := errors.AsType[*messages.Failure](err); ok {
+		return failure
+	}
+	return messages.Fail(messages.Transient, "cannot prepare the run: %v", err).WithHint("mend the cause; it keeps trying by itself")
+}
+
+func (a Agent) addHint(failure *messages.Failure) {
+	switch failure.Class {
+	case messages.Auth:
+		failure.WithHint("log in (`%s`), or set a key with credit in this shell; then run `bcode bridge recover %s`", a.driver().login, a.Name)
+	case messages.Config:
+		failure.WithHint("mend %s's own settings, then run `bcode bridge recover %[1]s`", a.Name)
+	}
+}
+
+// InstallCommand says how a known CLI is installed.
+func InstallCommand(name string) string { return driverFor(name).install }

@@ -1,0 +1,106 @@
+package agents
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"bcode/messages"
+)
+
+// codexMaxPrompt is the most characters that codex takes.
+const codexMaxPrompt = 1 << 20
+
+func codex() driver {
+	return driver{
+		invoke: invokeCodex, stdout: readCodex, exit: refusedToStart,
+		safeInPlace: true, nests: true, state: []string{".codex"},
+		login: "codex login", install: "npm install -g @openai/codex",
+	}
+}
+
+func invokeCodex(in *invocation) error {
+	quotedDir, err := json.Marshal(in.dir) // a JSON string is a TOML string too
+	if err != nil {
+		return err
+	}
+	in.args = []string{
+		"exec", "--json", "-s", "read-only", "-c", `approval_policy="never"`,
+		// In a project that the user once trusted, codex would start the repository's MCP servers.
+		"-c", "projects={" + string(quotedDir) + `={trust_level="untrusted"}}`, "-",
+	}
+	if utf8.RuneCountInString(in.prompt) <= codexMaxPrompt {
+		return nil
+	}
+	return spill(in, codexMaxPrompt)
+}
+
+// spill moves the end of a prompt to a file, and says so in its place.
+func spill(in *invocation, limit int) error {
+	path := filepath.Join(in.scratch, "rest-of-request.txt")
+	pointer := "\n\n[The request goes on in the file " + path + ". Read all of it before you answer.]\n"
+	runes := []rune(in.prompt)
+	cut := limit - len(pointer)
+	in.prompt = string(runes[:cut]) + pointer
+	return os.WriteFile(path, []byte(string(runes[cut:])), 0o600)
+}
+
+type codexEvent struct {
+	Type     string
+	ThreadID string `json:"thread_id"`
+	Message  string
+	Error    struct{ Message string }
+	Item     struct{ Type, Text, Message, Command, Tool string }
+	Usage    struct {
+		Input  int `json:"input_tokens"`
+		Output int `json:"output_tokens"`
+	}
+}
+
+func readCodex(t *transcript, line string) {
+	e, ok := parse[codexEvent](t, line)
+	if !ok {
+		return
+	}
+	switch e.Type {
+	case "thread.started":
+		t.Conversation = e.ThreadID
+	case "item.started":
+		t.sayTool(e.Item.Type, []byte(cmp.Or(e.Item.Command, e.Item.Tool)))
+	case "item.completed":
+		t.say(cmp.Or(e.Item.Text, e.Item.Message))
+		if e.Item.Type != "error" {
+			t.signs = 0
+		}
+		if e.Item.Type == "agent_message" {
+			t.Reply = e.Item.Text
+		}
+	case "error":
+		t.say(e.Message)
+		readCodexRetry(t, e.Message)
+	case "turn.failed":
+		t.fail(t.classify(0, e.Error.Message))
+	case "turn.completed":
+		t.Usage = messages.Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output}
+		t.answer(t.Reply)
+	}
+}
+
+// readCodexRetry reads "Reconnecting... 1/5 (the cause)".
+func readCodexRetry(t *transcript, message string) {
+	_, cause, ok := strings.Cut(message, "(")
+	if !ok || !strings.HasPrefix(message, "Reconnecting") {
+		return
+	}
+	failure := t.classify(0, strings.TrimSuffix(cause, ")"))
+	lower := strings.ToLower(cause)
+	overWebSocket := strings.Contains(lower, "ws://") || strings.Contains(lower, "wss://") || strings.Contains(lower, "websocket")
+	// When its WebSocket fails, codex falls back to HTTP, which may well work.
+	if overWebSocket && failure.Class != messages.RateLimit && !strings.Contains(lower, "status 401") {
+		return
+	}
+	t.retrying(failure, strings.Contains(lower, "disconnected") || strings.Contains(lower, "connection failed"))
+}

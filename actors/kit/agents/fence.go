@@ -1,0 +1,88 @@
+package agents
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bcode/actors/kit/git"
+	"bcode/messages"
+	"bcode/supervisors/proc"
+)
+
+// fence keeps a run from changing the checkout or running what it names. It
+// returns the sandbox to put before the command, or moves the run to a copy.
+func (a Agent) fence(ctx context.Context, in *invocation) (sandbox []string, err error) {
+	d := a.driver()
+	if sandbox, err = Bubblewrap(ctx, a.Runner, a.Env, d.nests); err == nil {
+		mounts, err := d.mounts(in)
+		return slices.Concat(sandbox, mounts, []string{"--chdir", in.dir, "--"}), err
+	}
+	if d.safeInPlace {
+		return nil, nil
+	}
+	checkout := in.dir
+	in.dir = filepath.Join(in.scratch, "checkout", filepath.Base(checkout))
+	return nil, git.Git{Runner: a.Runner, Env: a.Env}.Copy(ctx, checkout, in.dir, d.hidden)
+}
+
+// Bubblewrap returns the start of a command line that gives a pid namespace and
+// otherwise the machine as it is. It tries it first, since a kernel may forbid it.
+func Bubblewrap(ctx context.Context, runner *proc.Runner, env messages.Env, nested bool) ([]string, error) {
+	spec, err := proc.Command([]string{"bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent"}, "/", env)
+	if err != nil {
+		return nil, err
+	}
+	if os.Geteuid() == 0 {
+		// Root keeps its other rights, but may not undo the mounts.
+		spec.Argv = append(spec.Argv, "--cap-add", "ALL", "--cap-drop", "CAP_SYS_ADMIN")
+	}
+	sandbox := slices.Clip(spec.Argv)
+	if nested {
+		spec.Argv = append(spec.Argv, spec.Path, "--unshare-user", "--unshare-net", "--dev-bind", "/", "/")
+	}
+	spec.Argv = append(spec.Argv, spec.Path, "--version")
+	_, err = runner.Output(ctx, spec)
+	return sandbox, err
+}
+
+// mounts makes the repository read-only and hides the files that the CLI would obey.
+func (d driver) mounts(in *invocation) (args []string, err error) {
+	shared := git.CommonDir(in.dir)
+	if filepath.Base(shared) == ".git" {
+		shared = filepath.Dir(shared) // the main checkout, which differs from a linked worktree
+	}
+	for _, dir := range slices.Compact([]string{shared, in.dir}) {
+		args = append(args, "--ro-bind", dir, dir)
+	}
+	// A checkout may hold the home folder, as one of dotfiles does.
+	home, _ := filepath.EvalSymlinks(in.env.Get("HOME"))
+	writable := []string{in.scratch}
+	for _, name := range d.state {
+		writable = append(writable, filepath.Join(home, name))
+	}
+	for _, path := range writable {
+		if path, err := filepath.EvalSymlinks(path); err == nil && strings.HasPrefix(path, in.dir+"/") {
+			args = append(args, "--bind", path, path)
+		}
+	}
+	if home == in.dir {
+		return args, nil // its dot files are the user's own settings
+	}
+
+	empty := filepath.Join(in.scratch, "empty")
+	for _, name := range d.hidden {
+		path, err := filepath.EvalSymlinks(filepath.Join(in.dir, name))
+		if err != nil {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			args = append(args, "--tmpfs", path)
+		} else {
+			args = append(args, "--ro-bind", empty, path)
+		}
+	}
+	return args, os.WriteFile(empty, nil, 0o600)
+}

@@ -1,0 +1,88 @@
+package agents
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	"bcode/messages"
+)
+
+func gemini() driver {
+	return driver{
+		invoke: func(in *invocation) error {
+			// Headless, the default approval mode leaves out the tools that write or run.
+			in.args = []string{"--skip-trust", "--approval-mode", "default", "-o", "stream-json"}
+			in.env = in.env.With("TMPDIR", in.scratch)
+			return nil
+		},
+		stdout: readGemini, stderr: readGeminiRetry, exit: readGeminiExit,
+		hidden: []string{".gemini", ".env"}, state: []string{".gemini"},
+		login: "gemini", install: "npm install -g @google/gemini-cli",
+	}
+}
+
+type geminiEvent struct {
+	Type, Role, Content, Status, Message string
+	SessionID                            string `json:"session_id"`
+	ToolName                             string `json:"tool_name"`
+	Parameters                           json.RawMessage
+	Error                                struct{ Message string }
+	Stats                                struct {
+		Input  int `json:"input_tokens"`
+		Output int `json:"output_tokens"`
+	}
+}
+
+func readGemini(t *transcript, line string) {
+	e, ok := parse[geminiEvent](t, line)
+	switch {
+	case !ok:
+	case e.Type == "init":
+		t.Conversation = e.SessionID
+	case e.Type == "message" && e.Role == "assistant":
+		t.signs = 0
+		t.say(e.Content)
+		_, _ = io.WriteString(&t.text, e.Content)
+	case e.Type == "tool_use":
+		t.signs = 0
+		t.sayTool(e.ToolName, e.Parameters)
+		t.dropText()
+	case e.Type == "error":
+		t.say(e.Message)
+	case e.Type == "result":
+		t.Usage = messages.Usage{InputTokens: e.Stats.Input, OutputTokens: e.Stats.Output}
+		if e.Status == "success" {
+			t.answer(t.text.String())
+		} else if !t.ended {
+			// What follows the bracket is stock advice about quotas.
+			cause, _, _ := strings.Cut(strings.TrimPrefix(e.Error.Message, "[API Error: "), "]\n")
+			t.fail(t.classify(0, strings.TrimSuffix(cause, "]")))
+		}
+	}
+}
+
+// readGeminiRetry reads "Attempt 1 failed with status 500. Retrying with backoff... the cause".
+func readGeminiRetry(t *transcript, line string) {
+	if strings.HasPrefix(line, "Attempt ") && strings.Contains(line, " failed") {
+		failure := t.classify(0, line)
+		t.retrying(failure, failure.Class == messages.Transient)
+	}
+}
+
+// readGeminiExit uses the exit status, which is mostly the HTTP status modulo 256.
+func readGeminiExit(t *transcript, status int) {
+	const noLogin, badSettings, untrusted = 41, 52, 55
+	switch status {
+	case noLogin:
+		t.fail(messages.Fail(messages.Auth, "%s", t.complaint.String()))
+	case badSettings, untrusted:
+		t.fail(messages.Fail(messages.Config, "%s", t.complaint.String()))
+	}
+	for _, http := range []int{401, 403, 429, 500, 502, 503, 504, 529} {
+		if status == http%256 && t.Failure != nil && t.Failure.Class == messages.Crash {
+			t.Failure = t.classify(http, t.Failure.Cause)
+		}
+	}
+	refusedToStart(t, status)
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"bcode/cmd/daemon"
+	"bcode/messages"
+	"bcode/messages/client"
+	"bcode/store/paths"
+	"bcode/supervisors/keeper"
+)
+
+// answerWithin bounds a call that has nothing to wait for.
+const answerWithin = 30 * time.Second
+
+// session is one run of one command.
+type session struct {
+	ctx            context.Context
+	home           paths.Paths
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	json           bool
+	// verb is the last word of the command.
+	verb string
+
+	// tied makes a tree that this command starts end with it.
+	tied   bool
+	start  startRule
+	client *client.Client
+}
+
+// startRule says when a command starts a daemon that is not running.
+type startRule int
+
+const (
+	startAlways startRule = iota
+	startNever
+	// startOnce is for commands that wait. They start the daemon again after a
+	// crash, but do not undo a `down`.
+	startOnce
+)
+
+func (s *session) daemon() *client.Client {
+	if s.client != nil {
+		return s.client
+	}
+	var connected atomic.Bool
+	s.client = client.New(func(ctx context.Context) (net.Conn, error) {
+		if s.start == startNever || (s.start == startOnce && connected.Swap(true) && !keeper.WasUp(s.home)) {
+			return keeper.Dial(ctx, s.home)
+		}
+		return keeper.DialOrStart(ctx, s.home, s.tied, func() (json.RawMessage, error) { return daemon.FirstMemo(s.home) })
+	}, func(version string) {
+		s.notef("the running daemon is version %s and this command is %s; to switch, run `bcode down`, then `bcode up`", cmp.Or(version, "unknown"), messages.Version)
+	})
+	return s.client
+}
+
+// ask makes a call that the daemon answers at once.
+func ask[In, Out any](s *session, call messages.Call[In, Out], in In) (Out, error) {
+	silent := fmt.Errorf("the daemon did not answer within %s: run `bcode down --force`, then `bcode up`", answerWithin)
+	ctx, cancel := context.WithTimeoutCause(s.ctx, answerWithin, silent)
+	defer cancel()
+	return client.Do(ctx, s.daemon(), call, in)
+}
+
+// show prints value as JSON if that was asked for, else the text for people.
+func show[T any](s *session, value T, text func() string) error {
+	if !s.json {
+		_, err := io.WriteString(s.stdout, messages.Clean(text()))
+		return err
+	}
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(s.stdout, escapeUnsafe(encoded.String()))
+	return err
+}
+
+// escapeUnsafe covers what encoding/json leaves bare and a terminal would obey.
+func escapeUnsafe(encoded string) string {
+	var out strings.Builder
+	for {
+		before, r := encoded, rune(0)
+		i := strings.IndexFunc(encoded, func(found rune) bool { r = found; return messages.Unsafe(found) })
+		if i < 0 {
+			return out.String() + before
+		}
+		fmt.Fprintf(&out, `%s\u%04x`, before[:i], r)
+		encoded = before[i+len(string(r)):]
+	}
+}
+
+// notef tells the user something beside the command's result.
+func (s *session) notef(format string, args ...any) {
+	_, _ = io.WriteString(s.stderr, messages.Clean(fmt.Sprintf(format, args...))+"\n")
+}
+
+// workDir is "/" if the working folder has been deleted.
+func workDir() string {
+	dir, _ := os.Getwd()
+	return cmp.Or(dir, "/")
+}
+
+// absolute leaves an empty path empty.
+func absolute(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(workDir(), path)
+}
+
+func lines(all []string) string { return strings.Join(all, "\n") + "\n" }
+
+// count is a flag that cannot be negative.
+type count int
+
+func (c count) Validate() error {
+	if c < 0 {
+		return fmt.Errorf("must be 0 or more, not %d", c)
+	}
+	return nil
+}

@@ -1,0 +1,252 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"bcode/messages"
+	"bcode/store/config"
+	"bcode/supervisors/keeper"
+	"bcode/supervisors/mailbox"
+)
+
+// team is the bridges and services: which there are, how each was started, and
+// which the user wants running.
+type team struct {
+	*daemon
+	keeper io.Writer
+	// giveUp ends the daemon, for an actor that will not stop.
+	giveUp context.CancelCauseFunc
+	loaded atomic.Pointer[loadedConfig]
+
+	// changing is held across a start or a stop, which can take seconds. Reads do not take it.
+	changing sync.Mutex
+	closed   bool
+	// inherited holds the last daemon's environments until they are restored.
+	inherited []sharedEnv
+	restored  bool
+
+	mu      sync.Mutex
+	members map[string]*member
+}
+
+type loadedConfig struct {
+	text string
+	*config.Config
+}
+
+func newTeam(d *daemon, keeper io.Writer, giveUp context.CancelCauseFunc) (*team, error) {
+	var inherited memo
+	if err := json.Unmarshal(d.link.Memo, &inherited); err != nil {
+		return nil, err
+	}
+	t := &team{daemon: d, keeper: keeper, giveUp: giveUp, inherited: inherited.Envs, members: map[string]*member{}}
+	return t, t.load(inherited.Config)
+}
+
+func (t *team) config() *config.Config { return t.loaded.Load().Config }
+
+func (t *team) load(text string) error {
+	if last := t.loaded.Load(); last != nil && last.text == text {
+		return nil
+	}
+	parsed, err := config.Parse(t.home.Config, text)
+	if err == nil {
+		t.loaded.Store(&loadedConfig{text, parsed})
+	}
+	return err
+}
+
+// reload reads the configuration file again. A bad one changes nothing.
+func (t *team) reload() error {
+	text, err := config.Read(t.home.Config)
+	if err != nil {
+		return err
+	}
+	return t.load(text)
+}
+
+// defined lists the names that the configuration allows in a group.
+func (t *team) defined(group string) []string {
+	if group == messages.Bridges {
+		return t.config().AgentNames()
+	}
+	return t.config().ServiceNames()
+}
+
+func (t *team) isDefined(actor string) bool {
+	group, name := messages.SplitName(actor)
+	if group == messages.Bridges {
+		_, custom := t.config().Agents[name]
+		return custom || slices.Contains(config.KnownAgents, name)
+	}
+	_, ok := t.config().Services[name]
+	return ok
+}
+
+// resolve turns a name that the user typed into an actor's, or says which names there are.
+func (t *team) resolve(group, typed string) (string, error) {
+	name := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), group+"/")
+	actor := messages.ActorName(group, name)
+	if t.isDefined(actor) || t.member(actor) != nil {
+		return actor, nil
+	}
+	// It may have been added to the file since the last `up`.
+	if err := t.reload(); err != nil || t.isDefined(actor) {
+		return actor, err
+	}
+	noun, valid := "agent", strings.Join(t.defined(group), ", ")
+	if group == messages.Services {
+		noun = "service"
+	}
+	if valid == "" {
+		return "", messages.Errorf(messages.NotFound, "there is no service %q: add it under `services:` in %s", messages.Brief(typed, 80), t.home.Config)
+	}
+	return "", messages.Errorf(messages.NotFound, "there is no %s %q: the %[1]ss are %[3]s", noun, messages.Brief(typed, 80), valid)
+}
+
+// member returns nil for an actor that was never started.
+func (t *team) member(actor string) *member {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.members[actor]
+}
+
+func (t *team) all() []*member {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	members := make([]*member, 0, len(t.members))
+	for _, name := range slices.Sorted(maps.Keys(t.members)) {
+		members = append(members, t.members[name])
+	}
+	return members
+}
+
+func (t *team) enrol(s setup) *member {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	m := t.members[s.Name]
+	if m == nil {
+		m = &member{}
+		if group, _ := s.split(); group == messages.Bridges {
+			m.inbox = mailbox.New[messages.BridgeInbox](s.Name)
+		}
+		t.members[s.Name] = m
+	}
+	m.setup.Store(&s)
+	return m
+}
+
+// tell drops the letter if the mailbox is full, which it is only while the bridge
+// is not running. A bridge asks the board for work when it starts.
+func (t *team) tell(agent string, letter func(messages.BridgeInbox)) {
+	if m := t.member(messages.ActorName(messages.Bridges, agent)); m != nil {
+		_ = m.inbox.Tell(letter)
+	}
+}
+
+// restore brings back what was up. After a reboot the keeper has no environments,
+// so an actor gets the daemon's own, with its stored PATH.
+func (t *team) restore(enrolments []messages.Enrolment) {
+	t.changing.Lock()
+	defer t.changing.Unlock()
+	envs := map[string]messages.Env{}
+	for _, shared := range t.inherited {
+		for _, actor := range shared.Actors {
+			envs[actor] = shared.Env
+		}
+	}
+	wasUp := keeper.WasUp(t.home)
+	for _, enrolment := range enrolments {
+		if enrolment.Wanted && !wasUp {
+			enrolment.Wanted = false
+			t.store.SaveEnrolments(enrolment)
+		}
+		if !t.isDefined(enrolment.Name) {
+			continue
+		}
+		env, ok := envs[enrolment.Name]
+		if !ok {
+			env = messages.Env(os.Environ()).With("PATH", enrolment.Path)
+		}
+		t.enrol(setup{enrolment, env, t.config()})
+		t.tree.Declare(enrolment.Name)
+	}
+	t.inherited, t.restored = nil, true
+	t.startWanted(t.all())
+}
+
+func (t *team) startWanted(members []*member) {
+	for _, m := range members {
+		if m.current().Wanted {
+			t.tree.Start(t.actor(m))
+		}
+	}
+}
+
+// markUp lets what is wanted come back after a crash or a reboot.
+func (t *team) markUp() error {
+	if err := t.store.Flush(); err != nil || keeper.WasUp(t.home) {
+		return err
+	}
+	return os.WriteFile(t.home.UpMark(), nil, 0o600)
+}
+
+// stopInOrder stops each member once those among them that depend on it have stopped.
+func (t *team) stopInOrder(members []*member, stop func(actor string) error) error {
+	dependents := map[string]*sync.WaitGroup{}
+	for _, m := range members {
+		dependents[m.current().Name] = new(sync.WaitGroup)
+	}
+	// Today's configuration has no cycles, which a mix of older ones might.
+	services := t.config().Services
+	needs := func(m *member) (groups []*sync.WaitGroup) {
+		if group, name := m.current().split(); group == messages.Services {
+			for _, dependency := range services[name].DependsOn {
+				if waiting := dependents[messages.ActorName(group, dependency)]; waiting != nil {
+					groups = append(groups, waiting)
+				}
+			}
+		}
+		return groups
+	}
+	for _, m := range members {
+		for _, waiting := range needs(m) {
+			waiting.Add(1)
+		}
+	}
+	var all sync.WaitGroup
+	errs := make([]error, len(members))
+	for i, m := range members {
+		all.Go(func() {
+			name := m.current().Name
+			dependents[name].Wait()
+			errs[i] = stop(name)
+			for _, waiting := range needs(m) {
+				waiting.Done()
+			}
+		})
+	}
+	all.Wait()
+	err := errors.Join(errs...)
+	if err != nil {
+		t.giveUp(err)
+	}
+	return err
+}
+
+// close stops every member for the daemon's exit. What is wanted stays wanted.
+func (t *team) close() error {
+	t.changing.Lock()
+	defer t.changing.Unlock()
+	t.closed = true
+	return t.stopInOrder(t.all(), t.tree.Halt)
+}

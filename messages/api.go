@@ -1,0 +1,154 @@
+package messages
+
+import "slices"
+
+// Version is this build's. The Makefile adds the commit.
+var Version = "0.1.0"
+
+// VersionHeader carries the daemon's version on each response.
+const VersionHeader = "Bcode-Version"
+
+// Call names a route of the socket API, with the types that it takes and gives.
+type Call[In, Out any] string
+
+// Stream is a route that gives items until the client hangs up.
+type Stream[In, Item any] string
+
+// The socket API. Every call is safe to repeat.
+const (
+	Ps            Call[struct{}, []Status]      = "ps"
+	ControlActors Call[Control, ControlResult]  = "control"
+	SendRequest   Call[Submission, Receipt]     = "request/send"
+	AwaitRequest  Call[Await, Receipt]          = "request/await"
+	CancelRequest Call[string, Request]         = "request/cancel"
+	ListRequests  Call[RequestQuery, []Request] = "requests"
+	CheckAgent    Call[AgentCheck, []Finding]   = "agent/check"
+	ListEvents    Call[EventQuery, []Event]     = "events"
+	FollowEvents  Stream[EventQuery, Event]     = "events/follow"
+	FollowLogs    Stream[LogQuery, LogChunk]    = "logs/follow"
+)
+
+// Action is what the user can do to bridges and services.
+type Action string
+
+const (
+	Start   Action = "start"
+	Stop    Action = "stop"
+	Restart Action = "restart"
+	Recover Action = "recover"
+)
+
+// Control applies an action and waits for the actors to settle.
+type Control struct {
+	Action Action `json:"action"`
+	// Group is Bridges or Services, or empty for both.
+	Group string `json:"group"`
+	// Names are within Group. With none, the action takes all that it applies to.
+	Names []string `json:"names"`
+	// Env and Dir are the caller's.
+	Env      Env      `json:"env"`
+	Dir      string   `json:"dir"`
+	Settings Settings `json:"settings"`
+	// Timeout bounds the wait. Zero leaves it to the actors' own deadlines.
+	Timeout Duration `json:"timeout"`
+}
+
+// ControlResult names the actors acted on, and shows the tree afterwards.
+type ControlResult struct {
+	Actors []string `json:"actors"`
+	Tree   []Status `json:"tree"`
+	// Changed is false if the actors were all running, and were left so.
+	Changed bool `json:"changed"`
+}
+
+// AgentCheck tries an agent as its bridge would, or with the caller's environment
+// if the bridge is not up.
+type AgentCheck struct {
+	Agent string `json:"agent"`
+	Repo  string `json:"repo"`
+	Env   Env    `json:"env"`
+	Dir   string `json:"dir"`
+}
+
+// Verdict is the result of one check.
+type Verdict string
+
+const (
+	Pass Verdict = "ok"
+	Warn Verdict = "warn"
+	Flaw Verdict = "fail"
+)
+
+// Finding is one line of `doctor` or `agent check`.
+type Finding struct {
+	Check   string  `json:"check"`
+	Verdict Verdict `json:"status"`
+	Detail  string  `json:"detail"`
+	Hint    string  `json:"hint"`
+}
+
+// Submission is a new request. Without a Repo, the one around Dir is used.
+type Submission struct {
+	Job
+	Dir string `json:"dir"`
+}
+
+// Receipt is a request, and the state of the bridge that is to answer it.
+type Receipt struct {
+	Request
+	Bridge Status `json:"bridge"`
+}
+
+// Await waits until a request is closed, or its bridge is held up in another state than Known.
+type Await struct {
+	ID    string `json:"id"`
+	Known State  `json:"known"`
+}
+
+// RequestQuery selects the newest Limit requests (0 is all) from or to Agent (empty is any).
+type RequestQuery struct {
+	Agent string `json:"agent"`
+	Limit int    `json:"limit"`
+}
+
+// EventQuery selects the newest Limit events (0 is all) later than After.
+type EventQuery struct {
+	// Actors are full names, or names within any group. None means all.
+	Actors []string `json:"actors"`
+	After  int64    `json:"after"`
+	Limit  int      `json:"limit"`
+}
+
+// Wants reports whether the query covers an event.
+func (q EventQuery) Wants(e Event) bool {
+	return e.ID > q.After && (len(q.Actors) == 0 || Names(q.Actors, e.Actor))
+}
+
+// Names reports whether one of words is the actor's full name, group or own name.
+func Names(words []string, actor string) bool {
+	group, name := SplitName(actor)
+	return slices.ContainsFunc(words, func(word string) bool {
+		return word == actor || word == name || (word == group && group != "")
+	})
+}
+
+// LogQuery follows the logs of actors, given by full name, from their last Lines (0 is all).
+type LogQuery struct {
+	Actors []string `json:"actors"`
+	Lines  int      `json:"lines"`
+	// Resume holds the End of the last chunk that the client has of each log.
+	Resume map[string]LogPosition `json:"resume"`
+}
+
+// LogPosition is a place in a log that stays valid when the log rotates.
+type LogPosition struct {
+	File   uint64 `json:"file"`
+	Offset int64  `json:"offset"`
+}
+
+// LogChunk is raw output. Pass it through Clean before showing it.
+type LogChunk struct {
+	Actor string      `json:"actor"`
+	Data  []byte      `json:"data"`
+	End   LogPosition `json:"end"`
+}

@@ -1,0 +1,219 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"bcode/messages"
+)
+
+// A real file nests four deep. The limits keep a wrong one from stalling the parser.
+const (
+	maxDepth   = 16
+	maxEntries = 50_000
+)
+
+// problem is a fault at a line of the file.
+type problem struct {
+	line  int
+	cause string
+}
+
+func (p *problem) Error() string { return p.cause }
+
+func problemAt(at *token.Token, format string, args ...any) error {
+	return &problem{at.Position.Line, fmt.Sprintf(format, args...)}
+}
+
+// Parse checks text, the content of the file at path. Its errors give file, line and cause.
+func Parse(path, text string) (*Config, error) {
+	config := &Config{Supervision: DefaultSupervision()}
+	if err := config.decode(strings.ReplaceAll(text, "\r\n", "\n")); err != nil {
+		p := explain(err)
+		return nil, fmt.Errorf("cannot use the configuration: %s:%d: %s", path, p.line, p.cause)
+	}
+	return config, nil
+}
+
+func (c *Config) decode(text string) error {
+	tokens := lexer.Tokenize(text)
+	if err := prepare(tokens); err != nil {
+		return err
+	}
+	file, err := parser.Parse(tokens, 0)
+	if err != nil {
+		return err
+	}
+	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil })
+	if len(docs) == 0 {
+		return nil
+	}
+	if len(docs) > 1 {
+		return problemAt(docs[1].Body.GetToken(), "the file holds a second YAML document")
+	}
+	keys := keyIndex{lines: map[string]int{}, anchors: map[string]int{}}
+	if err := keys.add(docs[0].Body, nil); err != nil {
+		return err
+	}
+	if err := yaml.NodeToValue(docs[0].Body, c, yaml.DisallowUnknownField()); err != nil {
+		return err
+	}
+	if fault := c.validate(); fault != nil {
+		return &problem{keys.lineOf(fault.path), strings.Join(fault.path, ".") + ": " + fault.cause}
+	}
+	return nil
+}
+
+// prepare keeps scalars as they were written, so that the argument 010 does not become 8.
+func prepare(tokens token.Tokens) error {
+	depth, inLine, line := 0, 0, 0
+	for _, t := range tokens {
+		if t.Position.Line != line {
+			inLine, line = 0, t.Position.Line
+		}
+		switch t.Type {
+		case token.IntegerType, token.BinaryIntegerType, token.OctetIntegerType, token.HexIntegerType,
+			token.FloatType, token.InfinityType, token.NanType, token.BoolType:
+			t.Type = token.StringType
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		case token.SequenceEntryType, token.MappingKeyType:
+			inLine++
+		}
+		if depth+inLine > maxDepth {
+			return problemAt(t, "it nests deeper than %d levels", maxDepth)
+		}
+	}
+	return nil
+}
+
+// keyIndex folds the case of keys and remembers their lines.
+type keyIndex struct {
+	lines   map[string]int // by dotted path
+	anchors map[string]int // entries within each anchor
+	entries int            // with aliases expanded
+}
+
+func (k *keyIndex) add(node ast.Node, path []string) error {
+	if k.entries++; k.entries > maxEntries || len(path) > maxDepth {
+		return problemAt(node.GetToken(), "it has over %d entries or nests deeper than %d levels", maxEntries, maxDepth)
+	}
+	switch node := node.(type) {
+	case *ast.AnchorNode:
+		before := k.entries
+		defer func() { k.anchors[node.Name.String()] = k.entries - before }()
+		return k.add(node.Value, path)
+	case *ast.AliasNode:
+		k.entries += k.anchors[node.Value.String()]
+	case *ast.TagNode:
+		return problemAt(node.GetToken(), "a value that starts with ! needs quotes")
+	case *ast.SequenceNode:
+		for _, item := range node.Values {
+			if err := k.add(item, path); err != nil {
+				return err
+			}
+		}
+	case *ast.MappingNode:
+		for _, entry := range node.Values {
+			if err := k.addEntry(entry, path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (k *keyIndex) addEntry(entry *ast.MappingValueNode, parent []string) error {
+	key, ok := entry.Key.(*ast.StringNode)
+	if !ok {
+		if entry.Key.IsMergeKey() {
+			return k.add(entry.Value, append(slices.Clip(parent), "<<"))
+		}
+		return problemAt(entry.Key.GetToken(), "this key needs quotes")
+	}
+	if isVariable := len(parent) > 2 && parent[2] == "env"; !isVariable {
+		key.Value = strings.ToLower(key.Value)
+	}
+	path := append(slices.Clip(parent), key.Value)
+	dotted := strings.Join(path, "\x00")
+	if first, seen := k.lines[dotted]; seen {
+		return problemAt(key.Token, "%q is already set on line %d", key.Value, first)
+	}
+	k.lines[dotted] = key.Token.Position.Line
+	return k.add(entry.Value, path)
+}
+
+// lineOf finds the key at path, or the nearest key above it.
+func (k *keyIndex) lineOf(path []string) int {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		if line, ok := k.lines[strings.Join(path, "\x00")]; ok {
+			return line
+		}
+	}
+	return 1
+}
+
+// explain puts the YAML library's errors in the user's terms.
+func explain(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	located, ok := errors.AsType[yaml.Error](err)
+	if !ok || located.GetToken() == nil {
+		return &problem{1, err.Error()}
+	}
+	cause := strings.Replace(located.GetMessage(), "unknown field", "unknown key", 1)
+	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
+		cause = "expected " + cmp.Or(map[reflect.Kind]string{reflect.Int: "a whole number"}[wrong.DstType.Kind()], "a single value")
+	} else if wrong, ok := errors.AsType[*yaml.UnexpectedNodeTypeError](err); ok {
+		cause = "expected keys and values"
+		if wrong.Expected == ast.SequenceType {
+			cause = "expected a list, such as [npm, run, dev]"
+		}
+	}
+	return &problem{located.GetToken().Position.Line, cause}
+}
+
+// Duration is a positive length of time, spelled as messages.Duration reads it.
+type Duration time.Duration
+
+func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+func (d *Duration) UnmarshalYAML(node ast.Node) error {
+	if err := (*messages.Duration)(d).UnmarshalText([]byte(node.GetToken().Value)); err != nil {
+		return problemAt(node.GetToken(), "%v", err)
+	}
+	if *d == 0 {
+		return problemAt(node.GetToken(), "a length of time must be more than zero")
+	}
+	return nil
+}
+
+// UnmarshalYAML also takes the short forms: a command, a URL, or a port.
+func (r *Ready) UnmarshalYAML(decode func(any) error) error {
+	var address string
+	switch {
+	case decode(&r.Command) == nil:
+	case decode(&address) != nil:
+		type longForm Ready
+		return decode((*longForm)(r))
+	case strings.Contains(address, "://"):
+		r.HTTP = address
+	default:
+		r.TCP = address
+	}
+	return nil
+}

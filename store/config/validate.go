@@ -1,0 +1,151 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const maxNameLen = 64
+
+// fault is a wrong value at a path of keys.
+type fault struct {
+	path  []string
+	cause string
+}
+
+func faultIf(wrong bool, cause string, path ...string) *fault {
+	if !wrong {
+		return nil
+	}
+	return &fault{path, cause}
+}
+
+func (f *fault) under(keys ...string) *fault {
+	if f != nil {
+		f.path = append(keys, f.path...)
+	}
+	return f
+}
+
+func (c *Config) validate() *fault {
+	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
+		if f := c.Agents[name].validate(name); f != nil {
+			return f.under("agents", name)
+		}
+	}
+	for _, name := range c.ServiceNames() {
+		if f := c.Services[name].validate(name, c.Services); f != nil {
+			return f.under("services", name)
+		}
+	}
+	policy := c.Supervision
+	return cmp.Or(
+		c.findCycle(),
+		faultIf(policy.MaxRestarts < 0, "must not be negative", "supervision", "max_restarts"),
+		faultIf(policy.MaxAttempts < 1, "must be 1 or more", "supervision", "max_attempts"),
+		oneOf(c.Inference.Mode, "managed", "external").under("inference", "mode"),
+		oneOf(c.Sandbox.Kind, "auto", "bubblewrap", "docker", "podman", "none").under("sandbox", "kind"),
+	)
+}
+
+func oneOf(value string, allowed ...string) *fault {
+	return faultIf(value != "" && !slices.Contains(allowed, strings.ToLower(value)), "must be one of "+strings.Join(allowed, ", "))
+}
+
+func (a Agent) validate(name string) *fault {
+	known := slices.Contains(KnownAgents, name)
+	return cmp.Or(
+		validateEntry(name, a.Command, a.Env, a.MaxRestarts),
+		faultIf(name == "operator", "this name stands for you; choose another"),
+		faultIf(len(a.Command) == 0 && !known, "needs a command, since it is not one of "+strings.Join(KnownAgents, ", ")),
+	)
+}
+
+func (s Service) validate(name string, all map[string]Service) *fault {
+	for i, written := range s.DependsOn {
+		s.DependsOn[i] = strings.ToLower(written)
+		if _, ok := all[s.DependsOn[i]]; !ok {
+			return &fault{[]string{"depends_on"}, fmt.Sprintf("there is no service %q", written)}
+		}
+	}
+	_, port, _ := net.SplitHostPort(s.Ready.Address())
+	_, portErr := strconv.ParseUint(port, 10, 16)
+	address, urlErr := url.Parse(s.Ready.HTTP)
+	return cmp.Or(
+		validateEntry(name, s.Command, s.Env, s.MaxRestarts),
+		faultIf(len(s.Command) == 0, "needs a command"),
+		faultIf(s.Ready.TCP != "" && portErr != nil, "expected a port or host:port; a command goes in a list, such as [pg_isready]", "ready", "tcp"),
+		faultIf(s.Ready.HTTP != "" && (urlErr != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")),
+			"expected a URL, such as http://localhost:3000/health", "ready", "http"),
+	)
+}
+
+func validateEntry(name string, command []string, env map[string]string, maxRestarts *int) *fault {
+	for variable := range env {
+		if variable == "" || strings.ContainsAny(variable, "=\x00") {
+			return &fault{[]string{"env", variable}, "is not a name for a variable"}
+		}
+	}
+	// Names become file names and arguments.
+	const first = "abcdefghijklmnopqrstuvwxyz0123456789"
+	badName := name == "" || len(name) > maxNameLen || !strings.Contains(first, name[:1]) || strings.Trim(name, first+"-_.") != ""
+	return cmp.Or(
+		faultIf(badName, fmt.Sprintf("a name has up to %d letters, digits, dots, dashes and underscores, and starts with a letter or digit", maxNameLen)),
+		faultIf(len(command) > 0 && command[0] == "", "the program's name is empty", "command"),
+		faultIf(maxRestarts != nil && *maxRestarts < 0, "must not be negative", "max_restarts"),
+	)
+}
+
+func (c *Config) findCycle() *fault {
+	onTrail, cleared := map[string]bool{}, map[string]bool{}
+	var trail []string
+	var visit func(string) *fault
+	visit = func(name string) *fault {
+		if cleared[name] {
+			return nil
+		}
+		trail = append(trail, name)
+		if onTrail[name] {
+			circle := trail[slices.Index(trail, name):]
+			return &fault{[]string{"services", name, "depends_on"}, "the services wait for each other: " + strings.Join(circle, " → ")}
+		}
+		onTrail[name] = true
+		for _, dependency := range c.Services[name].DependsOn {
+			if f := visit(dependency); f != nil {
+				return f
+			}
+		}
+		cleared[name], trail = true, trail[:len(trail)-1]
+		return nil
+	}
+	for _, name := range c.ServiceNames() {
+		if f := visit(name); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// ServiceNames are sorted.
+func (c *Config) ServiceNames() []string { return slices.Sorted(maps.Keys(c.Services)) }
+
+// AgentNames are the known CLIs and the custom agents, sorted.
+func (c *Config) AgentNames() []string {
+	names := slices.AppendSeq(slices.Clone(KnownAgents), maps.Keys(c.Agents))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Address is TCP as host:port. A bare port is on this machine.
+func (r Ready) Address() string {
+	if strings.Contains(r.TCP, ":") {
+		return r.TCP
+	}
+	return "localhost:" + r.TCP
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"slices"
+
+	"bcode/messages"
+)
+
+const eventPrefix = "event/"
+
+// maxDeferred bounds the memory that events take while the disk is full.
+const maxDeferred = 10_000
+
+// AddEvent stores an event soon. A crash may lose the last few.
+func (s *Store) AddEvent(event messages.Event) {
+	s.laterMu.Lock()
+	full := len(s.later) >= maxDeferred
+	s.laterMu.Unlock()
+	if !full {
+		s.commitLater(changes{eventPrefix + ordinal(event.ID): encode(event)})
+	}
+}
+
+// LastEventID returns 0 if there is no event.
+func (s *Store) LastEventID() (int64, error) { return s.lastOrdinal(eventPrefix) }
+
+// Events returns the selected events, oldest first.
+func (s *Store) Events(query messages.EventQuery) ([]messages.Event, error) {
+	_ = s.Flush() // on a full disk, what is stored is still worth showing
+	events := []messages.Event{}
+	err := s.scanBack(eventPrefix, func(name string, raw []byte) (bool, error) {
+		event, err := decode[messages.Event](name, raw)
+		if query.Wants(event) {
+			events = append(events, event)
+		}
+		return event.ID > query.After && (query.Limit == 0 || len(events) < query.Limit), err
+	})
+	slices.Reverse(events)
+	return events, err
+}
+
+// PruneEvents deletes all but the newest events.
+func (s *Store) PruneEvents(keep int) error {
+	old := changes{}
+	err := s.scanBack(eventPrefix, func(name string, _ []byte) (bool, error) {
+		if keep--; keep < 0 {
+			old[eventPrefix+name] = nil
+		}
+		return true, nil
+	})
+	if err != nil {
+		return err
+	}
+	s.commitLater(old)
+	return s.Flush()
+}

@@ -1,0 +1,80 @@
+// Package paths says where bcode keeps its files.
+package paths
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// HomeVariable puts everything under one folder.
+const HomeVariable = "BCODE_HOME"
+
+// Paths are absolute.
+type Paths struct {
+	Config string // the file
+	State  string
+	Logs   string
+}
+
+// Find reads the environment. It makes a relative BCODE_HOME absolute there, so
+// that children in other folders find the same home.
+func Find() (Paths, error) {
+	if home := os.Getenv(HomeVariable); home != "" {
+		home, err := filepath.Abs(home)
+		if err != nil {
+			return Paths{}, fmt.Errorf("cannot use %s: %w", HomeVariable, err)
+		}
+		return Under(home), os.Setenv(HomeVariable, home)
+	}
+	config, err := xdg("XDG_CONFIG_HOME", ".config")
+	if err != nil {
+		return Paths{}, err
+	}
+	state, err := xdg("XDG_STATE_HOME", ".local/state")
+	return Paths{filepath.Join(config, "config.yaml"), state, filepath.Join(state, "logs")}, err
+}
+
+// Under gives the paths of a BCODE_HOME.
+func Under(home string) Paths {
+	return Paths{filepath.Join(home, "config.yaml"), filepath.Join(home, "state"), filepath.Join(home, "logs")}
+}
+
+func xdg(variable, standard string) (string, error) {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "bcode"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("cannot find a folder for bcode's files: set HOME or %s", HomeVariable)
+	}
+	return filepath.Join(home, standard, "bcode"), nil
+}
+
+// Prepare makes the state and log folders, for their owner alone.
+func (p Paths) Prepare() error {
+	for _, dir := range []string{p.State, p.Logs} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return fmt.Errorf("cannot make bcode's folder: %w", err)
+		}
+		if err := os.Chmod(dir, 0o700); err != nil {
+			return fmt.Errorf("cannot make bcode's folder private: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p Paths) Socket() string   { return filepath.Join(p.State, "daemon.sock") }
+func (p Paths) Database() string { return filepath.Join(p.State, "db") }
+
+// TreeLock is held for as long as a keeper or a daemon lives.
+func (p Paths) TreeLock() string { return filepath.Join(p.State, "tree.lock") }
+
+// KeeperLock is held by the keeper alone, so the kernel can name its pid.
+func (p Paths) KeeperLock() string { return filepath.Join(p.State, "keeper.lock") }
+
+// UpMark exists from a start until `down`. While it does, what was up comes back.
+func (p Paths) UpMark() string { return filepath.Join(p.State, "up") }
+
+// Scratch holds the files of runs in progress. Each daemon empties it.
+func (p Paths) Scratch() string { return filepath.Join(p.State, "scratch") }

@@ -1,0 +1,95 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+
+	"bcode/messages"
+)
+
+// Columns pads cells so that they line up.
+func Columns(rows [][]string) []string {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], width(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-width(cell)+2))
+		}
+		lines[n] = strings.TrimRight(line.String(), " ")
+	}
+	return lines
+}
+
+func width(cell string) int {
+	if utf8.RuneCountInString(cell) == len(cell) {
+		return len(cell)
+	}
+	return uniseg.StringWidth(cell)
+}
+
+// Span gives a length of time in its two largest units.
+func Span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch d = max(d, 0); {
+	case d < 10*time.Second:
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", d/time.Second)
+	case d < time.Hour:
+		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
+	case d < day:
+		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return fmt.Sprintf("%dd%02dh", d/day, d%day/time.Hour)
+	}
+}
+
+// Event gives one line of the timeline.
+func Event(event messages.Event) string {
+	text := strings.TrimSpace(event.Request + " " + event.Text)
+	return messages.Clean(fmt.Sprintf("%s  %-17s  %-16s  %s", event.Time.Local().Format(time.DateTime), event.Kind, event.Actor, text))
+}
+
+// Usage is empty if the CLI reported none.
+func Usage(usage messages.Usage) string {
+	if usage == (messages.Usage{}) {
+		return ""
+	}
+	text := fmt.Sprintf("%d in, %d out", usage.InputTokens, usage.OutputTokens)
+	if usage.CostUSD > 0 {
+		text += fmt.Sprintf(", $%.4f", usage.CostUSD)
+	}
+	return text
+}
+
+// Stream cleans output that comes in pieces. It holds back the end of a piece
+// where that may be half of a character, a colour code or a CRLF.
+type Stream struct{ held string }
+
+func (s *Stream) Clean(piece []byte) string {
+	const longestCode = 32
+	text := s.held + string(piece)
+	cut := len(text)
+	for i := len(text) - 1; i >= max(0, len(text)-longestCode); i-- {
+		end := text[i:]
+		halfCode := end[0] == 0x1b && strings.Trim(end[1:], "[0123456789;:") == ""
+		if halfCode || end == "\r" || (utf8.RuneStart(end[0]) && !utf8.FullRuneInString(end)) {
+			cut = i
+		}
+	}
+	s.held = text[cut:]
+	return messages.Clean(text[:cut])
+}
