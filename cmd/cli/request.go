@@ -18,7 +18,7 @@ import (
 )
 
 type requestCmd struct {
-	Send   requestSendCmd   `cmd:"" default:"withargs" help:"Ask an agent for something. The word 'send' can be left out."`
+	Send   requestSendCmd   `cmd:"" default:"withargs" help:"Ask an agent for something. The word 'send' can be left out. See also 'request cancel'."`
 	Cancel requestCancelCmd `cmd:"" help:"Cancel an open request, and end its run."`
 }
 

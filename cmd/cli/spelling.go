@@ -34,6 +34,10 @@ func respell(root *kong.Node, args []string) []string {
 			}
 			continue
 		}
+		if node.DefaultCmd != nil {
+			// Named outright, the default command shows its own flags under --help.
+			out, node = append(out, node.DefaultCmd.Name), node.DefaultCmd
+		}
 		out = append(out, arg)
 		flag := flagNamed(node, arg)
 		if flag == nil || flag.IsBool() || i+1 == len(args) {
@@ -64,9 +68,6 @@ func descend(node *kong.Node, word string) (words []string, reached *kong.Node) 
 }
 
 func flagNamed(node *kong.Node, arg string) *kong.Flag {
-	if node.DefaultCmd != nil {
-		node = node.DefaultCmd
-	}
 	name := strings.TrimPrefix(arg, "--")
 	for _, flags := range node.AllFlags(false) {
 		for _, flag := range flags {

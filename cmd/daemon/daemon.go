@@ -183,10 +183,14 @@ func (d *daemon) startCore(ctx context.Context, name string, run func(context.Co
 }
 
 func (d *daemon) admit(route string) error {
-	if why := d.unready.Load(); why != nil && route != string(messages.Ps) {
-		return *why
+	why := d.unready.Load()
+	switch {
+	case why == nil || route == string(messages.Ps):
+		return nil
+	case messages.KindOf(*why) == messages.DiskFull:
+		return cmp.Or(d.store.CheckSpace(), messages.Errorf(messages.Busy, "the daemon is opening its store"))
 	}
-	return nil
+	return *why
 }
 
 // shutDown stops the team, then the core, then the store.
