@@ -12,19 +12,25 @@ HERMES   := hermes-agent==0.19.0
 PM2      := pm2@7.0.4
 LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
+# The commit joins the version, so that a client can tell a daemon of another build.
+VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' messages/api.go)
+COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
+STAMP   := $(if $(COMMIT),-X bcode/messages.Version=$(VERSION)+$(COMMIT))
+
 .PHONY: build up test lint agents agents-ci test-agents test-outage bench
 
 build:
-	$(GO) build -trimpath -ldflags '-s -w' -o bin/bcode ./cmd/bcode
+	$(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o bin/bcode ./cmd/bcode
 
+# Exit status 3 means that the tree is up and has said which actor needs you.
 up: build
-	bin/bcode up
+	bin/bcode up || test $$? = 3
 
 test:
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test -timeout 15m $(TESTFLAGS) ./...
 
 lint: $(TOOLS)/bin/golangci-lint
-	test -z "$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go') | tee /dev/stderr)"
+	! gofmt -l $$(git ls-files -co --exclude-standard '*.go') | grep .
 	$< run
 	$(GO) vet ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build ./...
@@ -36,7 +42,7 @@ test-agents: agents
 	BCODE_TEST_AGENTS=all $(GO) test -count=1 -timeout 30m -run TestRealAgents -v ./bench/e2e
 
 test-outage: agents-ci
-	BCODE_TEST_OUTAGE=10m $(GO) test -count=1 -timeout 30m -run TestRealAgentsOutage -v ./bench/e2e
+	BCODE_TEST_OUTAGE=10m $(GO) test -count=1 -timeout 30m -parallel 3 -run TestRealAgentsOutage -v ./bench/e2e
 
 bench: build $(TOOLS)/bin/pm2
 	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS)

@@ -94,10 +94,10 @@ func TestRealAgentsPauseOn401(t *testing.T) {
 				refused := u.exits(3, "request", "--to-agent", name, "--summary", "Hello", "--wait")
 				t.Logf("paused after %s and %d calls", time.Since(began), len(server.Calls()))
 				assert.LessOrEqual(t, len(server.Calls()), 3, "the CLI's own retries are cut short")
-				assert.Contains(t, refused.Stderr, "bcode bridge recover "+name)
+				assert.Regexp(t, "log in .* `bcode bridge recover "+name, refused.Stderr)
 				bridge := u.status("bridges/" + name)
 				assert.Equal(t, []string{"paused", "auth"}, []string{string(bridge.State), string(bridge.Failure)})
-				assert.Contains(t, u.exits(1, "agent", "check", name).Stdout, "log in")
+				assert.Regexp(t, `FAIL +reply .*auth`, u.exits(1, "agent", "check", name).Stdout)
 
 				server.Play(model.Script{Text: "Back."})
 				u.ok("bridge", "recover", name)

@@ -71,7 +71,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Unlock()
 
 	if script.Status != 0 && (script.ResetAt.IsZero() || time.Now().Before(script.ResetAt)) {
-		refuse(w, script)
+		refuse(w, script, strings.Contains(r.URL.Path, "enerateContent"))
 		return
 	}
 	if strings.Contains(strings.ReplaceAll(body, "_", ""), "callscripted") || strings.Contains(body, `"functionResponse"`) {
@@ -98,8 +98,9 @@ func dialectOf(r *http.Request) func(reply, Script) {
 	return nil
 }
 
-// refuse writes one error body that all three APIs' clients can read.
-func refuse(w http.ResponseWriter, script Script) {
+// refuse writes one error body that all three APIs' clients can read. Gemini's
+// code is the status, and OpenAI's is a word.
+func refuse(w http.ResponseWriter, script Script, numericCode bool) {
 	kind, message, extra := "api_error", "Internal server error", ""
 	switch {
 	case script.Status == http.StatusUnauthorized:
@@ -113,7 +114,11 @@ func refuse(w http.ResponseWriter, script Script) {
 	case script.Status == http.StatusTooManyRequests:
 		kind, message = "rate_limit_error", "Rate limit reached."
 	}
+	code := quote(kind)
+	if numericCode {
+		code = fmt.Sprint(script.Status)
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(script.Status)
-	_, _ = fmt.Fprintf(w, `{"type":"error","error":{"type":%q,"code":%d,"message":%q%s}}`, kind, script.Status, message, extra)
+	_, _ = fmt.Fprintf(w, `{"type":"error","error":{"type":%q,"code":%s,"message":%q%s}}`, kind, code, message, extra)
 }

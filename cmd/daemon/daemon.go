@@ -106,7 +106,7 @@ func assemble(home paths.Paths, link *keeper.Link, end context.CancelCauseFunc) 
 	}
 	d.board = &board.Board{
 		Store: d.store, Events: d.events, Serve: d.boardInbox.Serve, Tell: d.team.tell,
-		MaxAttempts: func() int { return d.team.config().Supervision.MaxAttempts },
+		MaxAttempts: func() int { return int(d.team.config().Supervision.MaxAttempts) },
 	}
 	return d, nil
 }

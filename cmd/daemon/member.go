@@ -48,7 +48,7 @@ func (s setup) rules() policy.Rules {
 	if group, name := s.split(); group == messages.Bridges {
 		entryLimit = s.config.Agents[name].MaxRestarts
 	}
-	rules.MaxRestarts = *cmp.Or(s.MaxRestarts, entryLimit, &rules.MaxRestarts)
+	rules.MaxRestarts = *cmp.Or((*config.Count)(s.MaxRestarts), entryLimit, &rules.MaxRestarts)
 	rules.CoolOff = cmp.Or(config.Duration(s.CoolOff), rules.CoolOff)
 	return rules
 }

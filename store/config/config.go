@@ -44,7 +44,7 @@ type Agent struct {
 	Args        []string          `yaml:"args"`
 	Env         map[string]string `yaml:"env"`
 	Timeout     Duration          `yaml:"timeout"`
-	MaxRestarts *int              `yaml:"max_restarts"`
+	MaxRestarts *Count            `yaml:"max_restarts"`
 }
 
 // Service is a command to keep alive.
@@ -54,7 +54,7 @@ type Service struct {
 	Env         map[string]string `yaml:"env"`
 	DependsOn   []string          `yaml:"depends_on"`
 	Ready       Ready             `yaml:"ready"`
-	MaxRestarts *int              `yaml:"max_restarts"`
+	MaxRestarts *Count            `yaml:"max_restarts"`
 }
 
 // Ready says when a service can be used. Every check that is set must pass.
@@ -72,8 +72,8 @@ func (r Ready) IsSet() bool { return len(r.Command) > 0 || r.TCP != "" || r.HTTP
 // Supervision holds the times and limits of the failure policy.
 type Supervision struct {
 	// MaxRestarts of 0 means no limit.
-	MaxRestarts       int      `yaml:"max_restarts"`
-	MaxAttempts       int      `yaml:"max_attempts"`
+	MaxRestarts       Count    `yaml:"max_restarts"`
+	MaxAttempts       Count    `yaml:"max_attempts"`
 	CoolOff           Duration `yaml:"cool_off"`
 	FirstDelay        Duration `yaml:"first_delay"`
 	MaxDelay          Duration `yaml:"max_delay"`

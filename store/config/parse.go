@@ -1,21 +1,16 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-
-	"bcode/messages"
 )
 
 // A real file nests four deep. The limits keep a wrong one from stalling the parser.
@@ -176,8 +171,8 @@ func explain(err error) *problem {
 		return &problem{1, err.Error()}
 	}
 	cause := strings.Replace(located.GetMessage(), "unknown field", "unknown key", 1)
-	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
-		cause = "expected " + cmp.Or(map[reflect.Kind]string{reflect.Int: "a whole number"}[wrong.DstType.Kind()], "a single value")
+	if _, ok := errors.AsType[*yaml.TypeError](err); ok {
+		cause = "expected a single value"
 	} else if wrong, ok := errors.AsType[*yaml.UnexpectedNodeTypeError](err); ok {
 		cause = "expected keys and values"
 		if wrong.Expected == ast.SequenceType {
@@ -185,35 +180,4 @@ func explain(err error) *problem {
 		}
 	}
 	return &problem{located.GetToken().Position.Line, cause}
-}
-
-// Duration is a positive length of time, spelled as messages.Duration reads it.
-type Duration time.Duration
-
-func (d Duration) Std() time.Duration { return time.Duration(d) }
-
-func (d *Duration) UnmarshalYAML(node ast.Node) error {
-	if err := (*messages.Duration)(d).UnmarshalText([]byte(node.GetToken().Value)); err != nil {
-		return problemAt(node.GetToken(), "%v", err)
-	}
-	if *d == 0 {
-		return problemAt(node.GetToken(), "a length of time must be more than zero")
-	}
-	return nil
-}
-
-// UnmarshalYAML also takes the short forms: a command, a URL, or a port.
-func (r *Ready) UnmarshalYAML(decode func(any) error) error {
-	var address string
-	switch {
-	case decode(&r.Command) == nil:
-	case decode(&address) != nil:
-		type longForm Ready
-		return decode((*longForm)(r))
-	case strings.Contains(address, "://"):
-		r.HTTP = address
-	default:
-		r.TCP = address
-	}
-	return nil
 }

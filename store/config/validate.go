@@ -44,11 +44,9 @@ func (c *Config) validate() *fault {
 			return f.under("services", name)
 		}
 	}
-	policy := c.Supervision
 	return cmp.Or(
 		c.findCycle(),
-		faultIf(policy.MaxRestarts < 0, "must not be negative", "supervision", "max_restarts"),
-		faultIf(policy.MaxAttempts < 1, "must be 1 or more", "supervision", "max_attempts"),
+		faultIf(c.Supervision.MaxAttempts < 1, "must be 1 or more", "supervision", "max_attempts"),
 		oneOf(c.Inference.Mode, "managed", "external").under("inference", "mode"),
 		oneOf(c.Sandbox.Kind, "auto", "bubblewrap", "docker", "podman", "none").under("sandbox", "kind"),
 	)
@@ -61,7 +59,7 @@ func oneOf(value string, allowed ...string) *fault {
 func (a Agent) validate(name string) *fault {
 	known := slices.Contains(KnownAgents, name)
 	return cmp.Or(
-		validateEntry(name, a.Command, a.Env, a.MaxRestarts),
+		validateEntry(name, a.Command, a.Env),
 		faultIf(name == "operator", "this name stands for you; choose another"),
 		faultIf(len(a.Command) == 0 && !known, "needs a command, since it is not one of "+strings.Join(KnownAgents, ", ")),
 	)
@@ -78,7 +76,7 @@ func (s Service) validate(name string, all map[string]Service) *fault {
 	_, portErr := strconv.ParseUint(port, 10, 16)
 	address, urlErr := url.Parse(s.Ready.HTTP)
 	return cmp.Or(
-		validateEntry(name, s.Command, s.Env, s.MaxRestarts),
+		validateEntry(name, s.Command, s.Env),
 		faultIf(len(s.Command) == 0, "needs a command"),
 		faultIf(s.Ready.TCP != "" && portErr != nil, "expected a port or host:port; a command goes in a list, such as [pg_isready]", "ready", "tcp"),
 		faultIf(s.Ready.HTTP != "" && (urlErr != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")),
@@ -86,7 +84,7 @@ func (s Service) validate(name string, all map[string]Service) *fault {
 	)
 }
 
-func validateEntry(name string, command []string, env map[string]string, maxRestarts *int) *fault {
+func validateEntry(name string, command []string, env map[string]string) *fault {
 	for variable := range env {
 		if variable == "" || strings.ContainsAny(variable, "=\x00") {
 			return &fault{[]string{"env", variable}, "is not a name for a variable"}
@@ -98,7 +96,6 @@ func validateEntry(name string, command []string, env map[string]string, maxRest
 	return cmp.Or(
 		faultIf(badName, fmt.Sprintf("a name has up to %d letters, digits, dots, dashes and underscores, and starts with a letter or digit", maxNameLen)),
 		faultIf(len(command) > 0 && command[0] == "", "the program's name is empty", "command"),
-		faultIf(maxRestarts != nil && *maxRestarts < 0, "must not be negative", "max_restarts"),
 	)
 }
 

@@ -54,9 +54,10 @@ func (r Rules) Fail(h messages.History, failure messages.Failure, now time.Time,
 func (r Rules) crash(h messages.History, now time.Time, jitter float64) messages.History {
 	recent := slices.DeleteFunc(slices.Clone(h.Crashes), func(at time.Time) bool { return now.Sub(at) >= r.CoolOff.Std() })
 	recent = append(recent, now)
-	h.Crashes = recent[max(0, len(recent)-1-max(r.MaxRestarts, crashesKept)):]
+	limit := int(r.MaxRestarts)
+	h.Crashes = recent[max(0, len(recent)-1-max(limit, crashesKept)):]
 
-	if !r.Essential && r.MaxRestarts > 0 && (h.OnTrial || len(recent) > r.MaxRestarts) {
+	if !r.Essential && limit > 0 && (h.OnTrial || len(recent) > limit) {
 		why := fmt.Sprintf("%d crashes within %s", len(recent), r.CoolOff.Std())
 		if h.OnTrial {
 			why = "crashed again on trial"

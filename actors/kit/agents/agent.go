@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -131,7 +132,7 @@ func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
 		outcome.Failure = nil
 	}
 	if outcome.Failure != nil && outcome.Failure.Hint == "" {
-		a.addHint(outcome.Failure)
+		outcome.Failure.Hint = a.hint(outcome.Failure.Class)
 	}
 	return outcome
 }
@@ -175,13 +176,15 @@ func cannotPrepare(err error) error {
 	return messages.Fail(messages.Transient, "cannot prepare the run: %v", err).WithHint("mend the cause; it keeps trying by itself")
 }
 
-func (a Agent) addHint(failure *messages.Failure) {
-	switch failure.Class {
+// hint is the next step for the failures that only the user can mend.
+func (a Agent) hint(class messages.Class) string {
+	switch class {
 	case messages.Auth:
-		failure.WithHint("log in (`%s`), or set a key with credit in this shell; then run `bcode bridge recover %s`", a.driver().login, a.Name)
+		return fmt.Sprintf("log in (`%s`), or set a key with credit in this shell; then run `bcode bridge recover %s`", a.driver().login, a.Name)
 	case messages.Config:
-		failure.WithHint("mend %s's own settings, then run `bcode bridge recover %[1]s`", a.Name)
+		return fmt.Sprintf("mend %s's own settings, then run `bcode bridge recover %[1]s`", a.Name)
 	}
+	return ""
 }
 
 // InstallCommand says how a known CLI is installed.

@@ -35,9 +35,7 @@ func (a Agent) Check(ctx context.Context) (version string, err error) {
 	if d := a.driver(); d.loggedOut != nil {
 		spec.Argv = append(spec.Argv[:1], d.loginCheck...)
 		if out, _ := a.Runner.Output(ctx, spec); d.loggedOut(out) {
-			failure := messages.Fail(messages.Auth, "it is not logged in and has no key")
-			a.addHint(failure)
-			return version, failure
+			return version, messages.Fail(messages.Auth, "it is not logged in and has no key").WithHint("%s", a.hint(messages.Auth))
 		}
 	}
 	return version, nil

@@ -20,7 +20,7 @@ func pattern(expression string) func() *regexp.Regexp {
 
 var (
 	statusInText = pattern(`(?i)\b(?:status|http|error code)[ :=]+([45]\d\d)\b`)
-	delayInText  = pattern(`(?i)(?:retry[ -]after|retry in|try again in):? (\d+(?:\.\d+)?) ?(ms|s|m|h)`)
+	delayInText  = pattern(`(?i)(?:retry[ -]after|retry in|try again in):? (?:about )?(\d+(?:\.\d+)?) ?(ms|s|m|h)`)
 	clockInText  = pattern(`try again at (?:(\w{3} \d+)(?:st|nd|rd|th)?, (\d{4}),? )?(\d+:\d\d [AP]M)`)
 )
 
@@ -41,6 +41,9 @@ func classOf(status int, text string, statesReset bool) messages.Class {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 	}
 	switch {
+	// OpenClaw benches a key for a while after a failure, also once it is mended.
+	case says("temporarily disabled") && statesReset:
+		return messages.RateLimit
 	// An empty account comes as a 429 or a 400, and waiting does not mend it.
 	case says("billing", "credit balance", "insufficient_quota", "insufficient credit") && !statesReset && !says("usage limit"):
 		return messages.Auth
@@ -98,7 +101,7 @@ func refusedToStart(t *transcript, status int) {
 	case strings.Contains(lower, "exceeds the maximum"):
 		t.fail(t.classify(0, t.lastError.String()))
 	case t.sawEvent:
-	case slices.ContainsFunc([]string{"config", "unknown option", "unknown argument", "unexpected argument", "usage:"},
+	case slices.ContainsFunc([]string{"config", "unknown option", "unknown argument", "unexpected argument", "requires --", "usage:"},
 		func(phrase string) bool { return strings.Contains(lower, phrase) }):
 		t.fail(messages.Fail(messages.Config, "%s", said))
 	}

@@ -1,0 +1,118 @@
+// Command infra measures bcode beside pm2, supervisord and runit, in one run.
+// It needs Linux. `make bench` runs it, and docs/performance.md explains the figures.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"bcode/bench/rig"
+)
+
+func main() {
+	bcode := flag.String("bcode", "bin/bcode", "the binary to measure")
+	tools := flag.String("tools", ".tools", "the folder in which make installed pm2")
+	flag.Parse()
+	if err := run(*bcode, *tools); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(bcode, tools string) error {
+	bcode, bcodeErr := filepath.Abs(bcode)
+	tools, toolsErr := filepath.Abs(tools)
+	all, peersErr := supervisors(tools)
+	if err := cmp.Or(bcodeErr, toolsErr, peersErr); err != nil {
+		return err
+	}
+	var goals []goal
+	for _, children := range []int{10, 200} {
+		fmt.Printf("\n| %d children | Cold start | Crash to replacement | Status command | Memory (PSS) |\n|---|--:|--:|--:|--:|\n", children)
+		results := map[string]figures{}
+		for _, s := range all {
+			f, err := inRig(bcode, func(r *rig.Rig) (figures, error) { return measure(r, s, children) })
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			results[s.name] = f
+			fmt.Printf("| %s | %.0f ms | %.2f ms | %.1f ms | %.1f MiB |\n", s.name, f.coldStart, f.replacement, f.status, f.memory)
+		}
+		ours, pm2 := results["bcode"], results["pm2"]
+		with := fmt.Sprintf(", %d children", children)
+		goals = append(goals,
+			goal{"Crash to replacement ÷ pm2's" + with, ours.replacement / pm2.replacement, 0.5},
+			goal{"`ps` ÷ pm2's" + with, ours.status / pm2.status, 0.1},
+			goal{"`ps` ÷ supervisorctl's" + with, ours.status / results["supervisord"].status, 0.1},
+			goal{"Cold start ÷ pm2's" + with, ours.coldStart / pm2.coldStart, 0.25})
+	}
+	own, err := inRig(bcode, measureTeam)
+	if err != nil {
+		return err
+	}
+	return report(append(goals, own...))
+}
+
+func inRig[T any](bcode string, measure func(*rig.Rig) (T, error)) (result T, err error) {
+	root, err := os.MkdirTemp("", "bcode-bench")
+	if err != nil {
+		return result, err
+	}
+	defer os.RemoveAll(root)
+	r, err := rig.New(bcode, root)
+	if err != nil {
+		return result, err
+	}
+	return measure(r)
+}
+
+// goal is a figure and the most that it may be.
+type goal struct {
+	name            string
+	measured, limit float64
+}
+
+func report(goals []goal) error {
+	var missed []string
+	fmt.Print("\n| Goal | Measured | At most | |\n|---|--:|--:|---|\n")
+	for _, g := range goals {
+		verdict := "met"
+		if g.measured > g.limit {
+			verdict, missed = "MISSED", append(missed, g.name)
+		}
+		fmt.Printf("| %s | %.3g | %g | %s |\n", g.name, g.measured, g.limit, verdict)
+	}
+	if len(missed) > 0 {
+		return fmt.Errorf("missed: %s", strings.Join(missed, "; "))
+	}
+	return nil
+}
+
+// timings returns the sorted times of n tries, in milliseconds. Each try calls
+// begin when its timed part starts.
+func timings(n int, try func(begin func()) error) ([]float64, error) {
+	times := make([]float64, n)
+	for i := range times {
+		var began time.Time
+		if err := try(func() { began = time.Now() }); err != nil {
+			return nil, err
+		}
+		times[i] = float64(time.Since(began)) / float64(time.Millisecond)
+	}
+	slices.Sort(times)
+	return times, nil
+}
+
+func median(n int, try func(begin func()) error) (float64, error) {
+	times, err := timings(n, try)
+	if err != nil {
+		return 0, err
+	}
+	return times[n/2], nil
+}

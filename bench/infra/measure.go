@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"bcode/bench/rig"
+	"bcode/hw"
+)
+
+const (
+	coldStarts  = 5
+	crashes     = 41
+	statusCalls = 21
+	// settleTime lets each child live over a second, and the supervisor go idle.
+	settleTime = 1500 * time.Millisecond
+)
+
+// figures are medians, in milliseconds and MiB.
+type figures struct{ coldStart, replacement, status, memory float64 }
+
+// roll is a named pipe to which each child writes its pid as it starts.
+type roll struct {
+	pipe  *os.File
+	lines *bufio.Scanner
+	// child is the script that the children run.
+	child string
+}
+
+func newRoll(r *rig.Rig) (*roll, error) {
+	fifo, child := filepath.Join(r.Root, "roll"), filepath.Join(r.Root, "child")
+	if err := cmp.Or(syscall.Mkfifo(fifo, 0o600), r.Write(child, "#!/bin/sh\necho $$ > "+fifo+"\nexec sleep 3600\n")); err != nil {
+		return nil, err
+	}
+	pipe, err := os.OpenFile(fifo, os.O_RDWR, 0)
+	return &roll{pipe, bufio.NewScanner(pipe), child}, err
+}
+
+// await returns the pids of the next n children to start.
+func (r *roll) await(n int) (pids []int, err error) {
+	err = r.pipe.SetReadDeadline(time.Now().Add(2 * time.Minute))
+	for err == nil && len(pids) < n && r.lines.Scan() {
+		var pid int
+		pid, err = strconv.Atoi(r.lines.Text())
+		pids = append(pids, pid)
+	}
+	return pids, cmp.Or(err, r.lines.Err())
+}
+
+func measure(r *rig.Rig, s supervisor, n int) (f figures, err error) {
+	roll, err := newRoll(r)
+	if err != nil {
+		return f, err
+	}
+	defer roll.pipe.Close()
+	if err := s.configure(r, roll.child, n); err != nil {
+		return f, err
+	}
+	var children []int
+	stop := func() error { return nil }
+	defer func() { err = cmp.Or(err, stop()) }()
+
+	f.coldStart, err = median(coldStarts, func(begin func()) (err error) {
+		if err := stop(); err != nil {
+			return err
+		}
+		time.Sleep(settleTime)
+		begin()
+		if stop, err = s.start(r); err == nil {
+			children, err = roll.await(n)
+		}
+		return err
+	})
+	if err != nil {
+		return f, err
+	}
+
+	time.Sleep(settleTime)
+	f.replacement, err = median(crashes, func(begin func()) error {
+		time.Sleep(settleTime / 10)
+		begin()
+		if err := syscall.Kill(children[0], syscall.SIGKILL); err != nil {
+			return err
+		}
+		replacement, err := roll.await(1)
+		children = append(children[1:], replacement...)
+		return err
+	})
+	if err != nil {
+		return f, err
+	}
+
+	time.Sleep(settleTime)
+	f.status, err = median(statusCalls, func(begin func()) error {
+		cmd := s.status(r)
+		begin()
+		return rig.Run(cmd).Err()
+	})
+	root, rootErr := s.root(r)
+	if err := cmp.Or(err, rootErr); err != nil {
+		return f, err
+	}
+	f.memory, err = pss(slices.DeleteFunc(family(root), func(pid int) bool { return slices.Contains(children, pid) }))
+	return f, err
+}
+
+func family(root int) []int {
+	pids, table := []int{root}, hw.Processes()
+	for i := 0; i < len(pids); i++ {
+		for _, p := range table {
+			if p.Parent == pids[i] {
+				pids = append(pids, p.PID)
+			}
+		}
+	}
+	return pids
+}
+
+// pss sums the proportional set sizes of processes, in MiB.
+func pss(pids []int) (total float64, err error) {
+	for _, pid := range pids {
+		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+		if err != nil {
+			return 0, err
+		}
+		var kib float64
+		_, figure, _ := strings.Cut(string(rollup), "\nPss:")
+		if _, err := fmt.Sscan(figure, &kib); err != nil {
+			return 0, err
+		}
+		total += kib / 1024
+	}
+	return total, nil
+}
+
+// cpuTime sums the time that the processes' threads have run.
+func cpuTime(pids []int) (total time.Duration) {
+	for _, pid := range pids {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+		for _, thread := range threads {
+			var ran time.Duration
+			stat, _ := os.ReadFile(thread) // Go's threads do not end
+			_, _ = fmt.Sscan(string(stat), &ran)
+			total += ran
+		}
+	}
+	return total
+}

@@ -1,0 +1,54 @@
+package config
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"bcode/messages"
+)
+
+// Count is a whole number that is not negative.
+type Count int
+
+func (c *Count) UnmarshalYAML(node ast.Node) error {
+	n, err := strconv.ParseUint(strings.TrimSpace(node.GetToken().Value), 10, 31)
+	if err != nil {
+		return problemAt(node.GetToken(), "expected a whole number, 0 or more")
+	}
+	*c = Count(n)
+	return nil
+}
+
+// Duration is a positive length of time, spelled as messages.Duration reads it.
+type Duration time.Duration
+
+func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+func (d *Duration) UnmarshalYAML(node ast.Node) error {
+	if err := (*messages.Duration)(d).UnmarshalText([]byte(node.GetToken().Value)); err != nil {
+		return problemAt(node.GetToken(), "%v", err)
+	}
+	if *d == 0 {
+		return problemAt(node.GetToken(), "a length of time must be more than zero")
+	}
+	return nil
+}
+
+// UnmarshalYAML also takes the short forms: a command, a URL, or a port.
+func (r *Ready) UnmarshalYAML(decode func(any) error) error {
+	var address string
+	switch {
+	case decode(&r.Command) == nil:
+	case decode(&address) != nil:
+		type longForm Ready
+		return decode((*longForm)(r))
+	case strings.Contains(address, "://"):
+		r.HTTP = address
+	default:
+		r.TCP = address
+	}
+	return nil
+}
