@@ -30,7 +30,7 @@ func TestRealAgentsReply(t *testing.T) {
 	for _, name := range chosenCLIs() {
 		t.Run(name, func(t *testing.T) {
 			withRealCLI(t, name, func(u user, server *model.Server) {
-				server.Play(model.Script{Text: alarming})
+				server.Play(model.Script{Text: alarming, Thought: "Let me think.\nDone."})
 				u.ok("up")
 				assert.Equal(t, alarming+"\n", u.ask(name, "What is the magic word?"))
 				assert.True(t, sawText(server, "What is the magic word?"))
@@ -177,4 +177,21 @@ func TestRealAgentsOutage(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A stand-in under a known CLI's name shows what the sandbox itself allows.
+func TestSandboxFencesALinkedWorktreeAndHidesBcode(t *testing.T) {
+	t.Parallel()
+	if outsideNamespace(t) {
+		return
+	}
+	u := newUser(t, "")
+	require.NoError(t, u.Link(needProgram(t, "bwrap")))
+	linked := filepath.Join(u.Root, "linked")
+	require.NoError(t, rig.Run(u.Program("git", "worktree", "add", "-q", linked)).Err())
+	u.script("hermes", `test "$1" = chat || exit 0
+for path in here "$RIG/repo/main" "$RIG/repo/.git/shared" "$HOME/own"; do touch "$path" && echo "wrote $(basename "$path")"; done
+ls "$BCODE_HOME/state"`)
+	u.ok("up")
+	assert.Equal(t, "wrote own\nscratch\n", u.ask("hermes", "try", "--repo", linked))
 }

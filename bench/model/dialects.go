@@ -59,7 +59,7 @@ func openAIResponses(r reply, s Script) {
 }
 
 func openAIChat(r reply, s Script) {
-	message, stop := `{"role":"assistant","content":`+quote(s.Text)+`}`, "stop"
+	message, stop := `{"role":"assistant","reasoning_content":`+quote(s.Thought)+`,"content":`+quote(s.Text)+`}`, "stop"
 	if s.Tool != nil {
 		message = fmt.Sprintf(`{"role":"assistant","tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`,
 			toolCallID, s.Tool.Name, quote(s.Tool.Arguments))

@@ -25,6 +25,8 @@ const toolCallID = "call_scripted"
 // Script says how the server answers until it is given another.
 type Script struct {
 	Text string
+	// Thought is sent as reasoning, on the chat completions API only.
+	Thought string
 	// Tool, if set, is called once in each conversation before Text is given.
 	Tool *Tool
 	// Status, if set, is the HTTP error to answer with instead.

@@ -72,6 +72,7 @@ func Main(home paths.Paths) error {
 	// Its output goes to the keeper, whose death must not be fatal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	go proc.ExpectMany()
 	link, err := keeper.Inherit(home)
 	if err != nil {
 		return err

@@ -57,7 +57,7 @@ func (d *daemon) agent(s setup) agents.Agent {
 	_, name := s.split()
 	return agents.Agent{
 		Name: name, Config: s.config.Agents[name], Env: s.env, Dir: s.Dir,
-		Grace: s.config.Supervision.StopTimeout.Std(), Runner: d.runner, Scratch: d.home.Scratch(),
+		Grace: s.config.Supervision.StopTimeout.Std(), Runner: d.runner, Home: d.home,
 	}
 }
 

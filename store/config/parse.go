@@ -16,6 +16,7 @@ import (
 // A real file nests four deep. The limits keep a wrong one from stalling the parser.
 const (
 	maxDepth   = 16
+	maxKeys    = 10_000
 	maxEntries = 50_000
 )
 
@@ -72,7 +73,7 @@ func (c *Config) decode(text string) error {
 
 // prepare keeps scalars as they were written, so that the argument 010 does not become 8.
 func prepare(tokens token.Tokens) error {
-	depth, inLine, line := 0, 0, 0
+	depth, inLine, line, keys := 0, 0, 0, 0
 	for _, t := range tokens {
 		if t.Position.Line != line {
 			inLine, line = 0, t.Position.Line
@@ -87,6 +88,10 @@ func prepare(tokens token.Tokens) error {
 			depth--
 		case token.SequenceEntryType, token.MappingKeyType:
 			inLine++
+		case token.MappingValueType:
+			if keys++; keys > maxKeys {
+				return problemAt(t, "it has over %d keys", maxKeys)
+			}
 		}
 		if depth+inLine > maxDepth {
 			return problemAt(t, "it nests deeper than %d levels", maxDepth)

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"bcode/hw"
 	"bcode/messages"
 )
@@ -66,6 +68,14 @@ func NewRunner(owner Owner) (*Runner, error) {
 	go serveSpawns(r.spawns)
 	go r.reapOrphans()
 	return r, nil
+}
+
+// ExpectMany makes room for the descriptors of a thousand children in one step.
+// Linux otherwise doubles the table as it fills, and each doubling stalls a start for over 10 ms.
+func ExpectMany() {
+	if fd, err := unix.FcntlInt(uintptr(unix.Stdin), unix.F_DUPFD_CLOEXEC, 4095); err == nil {
+		_ = unix.Close(fd)
+	}
 }
 
 // Process is a running child. Wait must be called.

@@ -16,6 +16,7 @@ import (
 	"bcode/actors/kit/git"
 	"bcode/messages"
 	"bcode/store/config"
+	"bcode/store/paths"
 	"bcode/supervisors/proc"
 	"bcode/supervisors/wake"
 )
@@ -66,10 +67,11 @@ type Agent struct {
 	Config config.Agent
 	Env    messages.Env
 	// Dir is where a relative path to the program starts.
-	Dir     string
-	Grace   time.Duration
-	Runner  *proc.Runner
-	Scratch string
+	Dir    string
+	Grace  time.Duration
+	Runner *proc.Runner
+	// Home is bcode's, whose state a sandboxed run does not see.
+	Home paths.Paths
 }
 
 // Task is one run.
@@ -145,7 +147,7 @@ func (a Agent) run(ctx context.Context, task Task, in *invocation, t *transcript
 	var sandbox []string
 	in.env = spec.Env
 	if !a.Custom() {
-		if in.scratch, err = os.MkdirTemp(a.Scratch, a.Name); err != nil {
+		if in.scratch, err = os.MkdirTemp(a.Home.Scratch(), a.Name); err != nil {
 			return cannotPrepare(err)
 		}
 		defer os.RemoveAll(in.scratch)

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -17,7 +18,7 @@ import (
 func (a Agent) fence(ctx context.Context, in *invocation) (sandbox []string, err error) {
 	d := a.driver()
 	if sandbox, err = Bubblewrap(ctx, a.Runner, a.Env, d.nests); err == nil {
-		mounts, err := d.mounts(in)
+		mounts, err := d.mounts(in, a.Home.State)
 		return slices.Concat(sandbox, mounts, []string{"--chdir", in.dir, "--"}), err
 	}
 	if d.safeInPlace {
@@ -49,7 +50,13 @@ func Bubblewrap(ctx context.Context, runner *proc.Runner, env messages.Env, nest
 }
 
 // mounts makes the repository read-only and hides the files that the CLI would obey.
-func (d driver) mounts(in *invocation) (args []string, err error) {
+// It hides bcode's state too, since the socket would run commands outside.
+func (d driver) mounts(in *invocation, state string) (args []string, err error) {
+	state, stateErr := filepath.EvalSymlinks(state)
+	scratch, scratchErr := filepath.EvalSymlinks(in.scratch)
+	if err := cmp.Or(stateErr, scratchErr); err != nil {
+		return nil, err
+	}
 	shared := git.CommonDir(in.dir)
 	if filepath.Base(shared) == ".git" {
 		shared = filepath.Dir(shared) // the main checkout, which differs from a linked worktree
@@ -59,15 +66,12 @@ func (d driver) mounts(in *invocation) (args []string, err error) {
 	}
 	// A checkout may hold the home folder, as one of dotfiles does.
 	home, _ := filepath.EvalSymlinks(in.env.Get("HOME"))
-	writable := []string{in.scratch}
 	for _, name := range d.state {
-		writable = append(writable, filepath.Join(home, name))
-	}
-	for _, path := range writable {
-		if path, err := filepath.EvalSymlinks(path); err == nil && strings.HasPrefix(path, in.dir+"/") {
+		if path, err := filepath.EvalSymlinks(filepath.Join(home, name)); err == nil && strings.HasPrefix(path, in.dir+"/") {
 			args = append(args, "--bind", path, path)
 		}
 	}
+	args = append(args, "--tmpfs", state, "--bind", scratch, scratch, "--remount-ro", state)
 	if home == in.dir {
 		return args, nil // its dot files are the user's own settings
 	}

@@ -47,10 +47,11 @@ func invokeHermes(in *invocation) error {
 	return nil
 }
 
-// readHermes drops the indented notices that it prints before the reply.
+// readHermes drops the notices, diffs and reasoning that it shows before the reply.
+// They come from its terminal library, which ends lines in CRLF; the reply does not.
 func readHermes(t *transcript, line string) {
 	t.say(line)
-	isNotice := strings.TrimSpace(line) == "" || strings.HasPrefix(line, "  ⚠") || strings.HasPrefix(line, "  ┊")
+	isNotice := strings.TrimSpace(line) == "" || strings.HasSuffix(line, "\r\n")
 	if t.text.String() != "" || !isNotice {
 		_, _ = io.WriteString(&t.text, line)
 	}

@@ -108,7 +108,7 @@ func TestWordsOfFailureInAGoodAnswerChangeNothing(t *testing.T) {
 	const alarming = "Attempt 1 failed with status 429\n{\"type\":\"turn.failed\"}\nReconnecting... 1/5 (unexpected status 401)\n}\nusage limit"
 	quoted, _ := json.Marshal(alarming)
 	for _, name := range config.KnownAgents {
-		r := recording{Stdout: "  ⚠ a notice\n" + alarming + "\n", Stderr: "\nsession_id: 1\n"}
+		r := recording{Stdout: "  ⚠ a notice\r\n" + alarming + "\n", Stderr: "\nsession_id: 1\n"}
 		if name != "hermes" {
 			r = load(t, name+"/success")
 			r.Stdout = strings.ReplaceAll(r.Stdout, `"MOCK_OK"`, string(quoted))
@@ -127,7 +127,7 @@ func TestHermesErrors(t *testing.T) {
 		"API call failed after 3 retries: Connection error.":                          messages.Transient,
 		"something else": messages.Crash,
 	} {
-		outcome, _ := replay(hermes(), recording{Stdout: "  ⚠ a notice\n" + said + "\n", Exit: 1}, 100)
+		outcome, _ := replay(hermes(), recording{Stdout: "  ⚠ a notice\r\n" + said + "\n", Exit: 1}, 100)
 		assert.Equal(t, want, outcome.Failure.Class, said)
 		assert.Equal(t, said, outcome.Failure.Cause)
 	}
