@@ -9,6 +9,7 @@ GEMINI   := @google/gemini-cli@0.72.0
 OPENCODE := opencode-ai@1.19.5
 OPENCLAW := openclaw@2026.9.6
 HERMES   := hermes-agent==0.19.0
+INSPECTOR := @modelcontextprotocol/inspector@2.19.0
 PM2      := pm2@7.0.4
 LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
@@ -35,7 +36,7 @@ lint: $(TOOLS)/bin/golangci-lint
 	$(GO) vet ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build ./...
 
-agents-ci: $(addprefix $(TOOLS)/bin/,claude codex hermes)
+agents-ci: $(addprefix $(TOOLS)/bin/,claude codex hermes mcp-inspector)
 agents: agents-ci $(addprefix $(TOOLS)/bin/,gemini opencode openclaw)
 
 test-agents: agents
@@ -45,7 +46,7 @@ test-outage: agents-ci
 	BCODE_TEST_OUTAGE=10m $(GO) test -count=1 -timeout 30m -parallel 3 -run TestRealAgentsOutage -v ./bench/e2e
 
 bench: build $(TOOLS)/bin/pm2
-	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS)
+	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS) $(BENCHFLAGS)
 
 $(TOOLS)/bin/node:
 	micromamba create -q -y -p $(TOOLS)/node -c conda-forge $(NODE)
@@ -56,8 +57,9 @@ $(TOOLS)/bin/codex:    PACKAGE := $(CODEX)
 $(TOOLS)/bin/gemini:   PACKAGE := $(GEMINI)
 $(TOOLS)/bin/opencode: PACKAGE := $(OPENCODE)
 $(TOOLS)/bin/openclaw: PACKAGE := $(OPENCLAW)
+$(TOOLS)/bin/mcp-inspector: PACKAGE := $(INSPECTOR)
 $(TOOLS)/bin/pm2:      PACKAGE := $(PM2)
-$(addprefix $(TOOLS)/bin/,claude codex gemini opencode openclaw pm2): | $(TOOLS)/bin/node
+$(addprefix $(TOOLS)/bin/,claude codex gemini opencode openclaw mcp-inspector pm2): | $(TOOLS)/bin/node
 	PATH="$(TOOLS)/node/bin:$$PATH" npm install --prefix $(TOOLS)/$(@F) --no-audit --no-fund --ignore-scripts=false $(PACKAGE)
 	ln -sf ../$(@F)/node_modules/.bin/$(@F) $@
 

@@ -3,6 +3,7 @@
 package messages
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -17,10 +18,12 @@ const (
 
 // The core actors.
 const (
-	API      = Core + "/api"
-	Board    = Core + "/board"
-	Hardware = Core + "/hardware"
-	Upkeep   = Core + "/upkeep"
+	API       = Core + "/api"
+	Board     = Core + "/board"
+	Hardware  = Core + "/hardware"
+	Notifier  = Core + "/notifier"
+	Worktrees = Core + "/worktrees"
+	Upkeep    = Core + "/upkeep"
 )
 
 // Daemon and Keeper name the two processes above the groups.
@@ -67,6 +70,8 @@ const (
 	Repo              Class = "repo"
 	// Rejected is a request that the agent can never take. It fails that request alone.
 	Rejected Class = "rejected"
+	// Unavailable is why a request waits although no actor has failed.
+	Unavailable Class = "unavailable"
 )
 
 // IsCrash reports whether the failure is the actor's own fault, and so counts
@@ -153,4 +158,25 @@ type Settings struct {
 	Repo        string   `json:"repo,omitempty"`
 	MaxRestarts *int     `json:"max_restarts,omitempty"`
 	CoolOff     Duration `json:"cool_off,omitempty"`
+	// AutoSweep sweeps the requests that the agent has sent, every SweepInterval.
+	AutoSweep     *bool    `json:"auto_sweep,omitempty"`
+	SweepInterval Duration `json:"sweep_interval,omitempty"`
+	// ClaimOnFiles claims the files of each request that the agent answers, in a
+	// scope of ClaimPrefix and the request's id.
+	ClaimOnFiles *bool  `json:"claim_on_files,omitempty"`
+	ClaimPrefix  string `json:"claim_scope_prefix,omitempty"`
+}
+
+// Over fills what s leaves unset from base.
+func (s Settings) Over(base Settings) Settings {
+	return Settings{
+		cmp.Or(s.Repo, base.Repo), cmp.Or(s.MaxRestarts, base.MaxRestarts), cmp.Or(s.CoolOff, base.CoolOff),
+		cmp.Or(s.AutoSweep, base.AutoSweep), cmp.Or(s.SweepInterval, base.SweepInterval),
+		cmp.Or(s.ClaimOnFiles, base.ClaimOnFiles), cmp.Or(s.ClaimPrefix, base.ClaimPrefix),
+	}
+}
+
+// WithDefaults sets all that does not come from the configuration.
+func (s Settings) WithDefaults() Settings {
+	return s.Over(Settings{AutoSweep: new(false), SweepInterval: Duration(30 * time.Second), ClaimOnFiles: new(false), ClaimPrefix: "auto-"})
 }

@@ -16,16 +16,49 @@ type Stream[In, Item any] string
 
 // The socket API. Every call is safe to repeat.
 const (
-	Ps            Call[struct{}, []Status]      = "ps"
-	ControlActors Call[Control, ControlResult]  = "control"
-	SendRequest   Call[Submission, Receipt]     = "request/send"
-	AwaitRequest  Call[Await, Receipt]          = "request/await"
-	CancelRequest Call[string, Request]         = "request/cancel"
-	ListRequests  Call[RequestQuery, []Request] = "requests"
-	CheckAgent    Call[AgentCheck, []Finding]   = "agent/check"
-	ListEvents    Call[EventQuery, []Event]     = "events"
-	FollowEvents  Stream[EventQuery, Event]     = "events/follow"
-	FollowLogs    Stream[LogQuery, LogChunk]    = "logs/follow"
+	Ps            Call[struct{}, []Status]     = "ps"
+	ControlActors Call[Control, ControlResult] = "control"
+	CheckAgent    Call[AgentCheck, []Finding]  = "agent/check"
+	ListEvents    Call[EventQuery, []Event]    = "events"
+	FollowEvents  Stream[EventQuery, Event]    = "events/follow"
+	FollowLogs    Stream[LogQuery, LogChunk]   = "logs/follow"
+
+	Send           Call[Draft, Receipt]     = "send"
+	ListMessages   Call[Query, []Message]   = "messages"
+	FollowMessages Stream[Query, Message]   = "messages/follow"
+	ListRequests   Call[Query, []Request]   = "requests"
+	TraceRequest   Call[string, Trace]      = "request/trace"
+	AwaitRequest   Call[Await, Receipt]     = "request/await"
+	CancelRequest  Call[string, Request]    = "request/cancel"
+	RetryRequest   Call[Retry, Request]     = "request/retry"
+	SweepRequests  Call[Sweep, []SweepStep] = "request/sweep"
+
+	MakeClaim     Call[NewClaim, Claim]    = "claim"
+	ReleaseClaims Call[Release, []Claim]   = "claims/release"
+	RenewClaims   Call[string, struct{}]   = "claims/renew"
+	ListClaims    Call[Query, []Claim]     = "claims"
+	CheckCommit   Call[Commit, []Trespass] = "claims/check"
+
+	StartSession Call[NewSession, Session]   = "session/start"
+	EndSessions  Call[SessionEnd, []Session] = "session/end"
+	ListSessions Call[Query, []Session]      = "sessions"
+	ListDrift    Call[DriftQuery, []Drift]   = "drift"
+	Remediate    Call[Remediation, Drift]    = "remediate"
+
+	ListTeam     Call[struct{}, []Teammate]    = "team"
+	SetOverride  Call[Override, Override]      = "availability/set"
+	Route        Call[Message, Routing]        = "route"
+	ShowOverview Call[OverviewQuery, Overview] = "status"
+	NextChore    Call[Shell, Chore]            = "ops-next"
+	Import       Call[Place, ImportReport]     = "import"
+
+	ListProfiles  Call[struct{}, []Profile]  = "profiles"
+	DeleteProfile Call[string, struct{}]     = "profile/delete"
+	ListPresets   Call[struct{}, []Preset]   = "presets"
+	ShowPreset    Call[PresetChoice, Preset] = "preset"
+	SavePreset    Call[PresetChoice, Preset] = "preset/save"
+	ApplyPreset   Call[PresetChoice, Preset] = "preset/apply"
+	DeletePreset  Call[string, struct{}]     = "preset/delete"
 )
 
 // Action is what the user can do to bridges and services.
@@ -45,6 +78,8 @@ type Control struct {
 	Group string `json:"group"`
 	// Names are within Group. With none, the action takes all that it applies to.
 	Names []string `json:"names"`
+	// Preset supplies the names if there are none, and settings for them.
+	Preset string `json:"preset"`
 	// Env and Dir are the caller's.
 	Env      Env      `json:"env"`
 	Dir      string   `json:"dir"`
@@ -65,9 +100,7 @@ type ControlResult struct {
 // if the bridge is not up.
 type AgentCheck struct {
 	Agent string `json:"agent"`
-	Repo  string `json:"repo"`
-	Env   Env    `json:"env"`
-	Dir   string `json:"dir"`
+	Shell Shell  `json:"shell"`
 }
 
 // Verdict is the result of one check.
@@ -87,30 +120,6 @@ type Finding struct {
 	Hint    string  `json:"hint"`
 }
 
-// Submission is a new request. Without a Repo, the one around Dir is used.
-type Submission struct {
-	Job
-	Dir string `json:"dir"`
-}
-
-// Receipt is a request, and the state of the bridge that is to answer it.
-type Receipt struct {
-	Request
-	Bridge Status `json:"bridge"`
-}
-
-// Await waits until a request is closed, or its bridge is held up in another state than Known.
-type Await struct {
-	ID    string `json:"id"`
-	Known State  `json:"known"`
-}
-
-// RequestQuery selects the newest Limit requests (0 is all) from or to Agent (empty is any).
-type RequestQuery struct {
-	Agent string `json:"agent"`
-	Limit int    `json:"limit"`
-}
-
 // EventQuery selects the newest Limit events (0 is all) later than After.
 type EventQuery struct {
 	// Actors are full names, or names within any group. None means all.
@@ -121,7 +130,7 @@ type EventQuery struct {
 
 // Wants reports whether the query covers an event.
 func (q EventQuery) Wants(e Event) bool {
-	return e.ID > q.After && (len(q.Actors) == 0 || Names(q.Actors, e.Actor))
+	return e.ID > q.After && (len(q.Actors) == 0 || Names(q.Actors, e.Actor) || slices.Contains(q.Actors, e.From) || slices.Contains(q.Actors, e.To))
 }
 
 // Names reports whether one of words is the actor's full name, group or own name.

@@ -10,6 +10,11 @@ const (
 	ActorFailed  EventKind = "actor-failed"
 	ActorPaused  EventKind = "actor-paused"
 	ActorStopped EventKind = "actor-stopped"
+
+	MessageSent     EventKind = "message"
+	ClaimChanged    EventKind = "claim"
+	SessionChanged  EventKind = "session"
+	OverrideChanged EventKind = "availability"
 )
 
 // RequestEvent is the kind published when a request enters a state.
@@ -23,6 +28,10 @@ type Event struct {
 	Kind    EventKind `json:"kind"`
 	Actor   string    `json:"actor"`
 	Request string    `json:"request,omitempty"`
+	From    string    `json:"from,omitempty"`
+	To      string    `json:"to,omitempty"`
+	// Again marks a pause that follows a failed trial, and so is no news.
+	Again   bool      `json:"again,omitempty"`
 	Failure Class     `json:"failure,omitempty"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	Text    string    `json:"text"`

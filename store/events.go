@@ -1,12 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"bcode/messages"
 )
 
-const eventPrefix = "event/"
+const (
+	eventPrefix = "event/"
+	notifiedKey = "notified"
+)
 
 // maxDeferred bounds the memory that events take while the disk is full.
 const maxDeferred = 10_000
@@ -17,12 +21,21 @@ func (s *Store) AddEvent(event messages.Event) {
 	full := len(s.later) >= maxDeferred
 	s.laterMu.Unlock()
 	if !full {
-		s.commitLater(changes{eventPrefix + ordinal(event.ID): encode(event)})
+		s.commitLater(Batch{eventPrefix + ordinal(event.ID): encode(event)})
 	}
 }
 
 // LastEventID returns 0 if there is no event.
 func (s *Store) LastEventID() (int64, error) { return s.lastOrdinal(eventPrefix) }
+
+// Notified returns the id of the last event that the user was told of, or 0.
+func (s *Store) Notified() (int64, error) {
+	id, err := record[int64](s, notifiedKey)
+	return *cmp.Or(id, new(int64)), err
+}
+
+// SetNotified is stored soon.
+func (s *Store) SetNotified(id int64) { s.commitLater(Batch{notifiedKey: encode(id)}) }
 
 // Events returns the selected events, oldest first.
 func (s *Store) Events(query messages.EventQuery) ([]messages.Event, error) {
@@ -41,7 +54,7 @@ func (s *Store) Events(query messages.EventQuery) ([]messages.Event, error) {
 
 // PruneEvents deletes all but the newest events.
 func (s *Store) PruneEvents(keep int) error {
-	old := changes{}
+	old := Batch{}
 	err := s.scanBack(eventPrefix, func(name string, _ []byte) (bool, error) {
 		if keep--; keep < 0 {
 			old[eventPrefix+name] = nil

@@ -4,9 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"bcode/messages"
 )
+
+const maxKeyBytes = 1024
 
 // get returns nil for a key that does not exist. It sees deferred writes.
 func (s *Store) get(key string) (value []byte, err error) {
@@ -62,6 +68,83 @@ func decode[T any](key string, raw []byte) (value T, err error) {
 		return value, fmt.Errorf("cannot read the stored record %q: %w", key, err)
 	}
 	return value, nil
+}
+
+// record returns nil for a key that does not exist.
+func record[T any](s *Store, key string) (*T, error) {
+	// No key is so long, and Badger would refuse to look.
+	raw, err := s.get(key[:min(len(key), maxKeyBytes)])
+	if raw == nil {
+		return nil, err
+	}
+	value, err := decode[T](key, raw)
+	return &value, err
+}
+
+// records returns all under prefix, in the order of their keys.
+func records[T any](s *Store, prefix string) ([]T, error) {
+	all := []T{}
+	err := s.scanBack(prefix, func(name string, raw []byte) (bool, error) {
+		value, err := decode[T](name, raw)
+		all = append(all, value)
+		return true, err
+	})
+	slices.Reverse(all)
+	return all, err
+}
+
+// An index entry is its prefix, a record's number and the record's id. It has no value.
+func indexEntry(index string, number int64, id string) string { return index + ordinal(number) + id }
+
+// byName is the index of the records that concern one agent or one request.
+func byName(index, name string) string {
+	return index + name[:min(len(name), messages.MaxLabelBytes)] + "\x00"
+}
+
+// newest loads the records that an index lists after query.After, up to
+// query.Limit of the newest, and returns them oldest first. It reads no others.
+func newest[T any](s *Store, index string, query messages.Query, byID func(string) (T, error)) ([]T, error) {
+	var ids []string
+	after := ordinal(query.After)
+	err := s.scanBack(index, func(name string, _ []byte) (bool, error) {
+		if name[:len(after)] <= after {
+			return false, nil
+		}
+		ids = append(ids, name[len(after):])
+		return len(ids) != query.Limit, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	found := make([]T, 0, len(ids))
+	for _, id := range slices.Backward(ids) {
+		value, err := byID(id)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, value)
+	}
+	return found, nil
+}
+
+// found turns a missing record into a NotFound error.
+func found[T any](s *Store, prefix, noun, id string) (value T, err error) {
+	stored, err := record[T](s, prefix+id)
+	if err != nil {
+		return value, err
+	}
+	if stored == nil {
+		return value, messages.Errorf(messages.NotFound, "cannot find a %s with the id %q", noun, messages.Brief(id, 60))
+	}
+	return *stored, nil
+}
+
+func (s *Store) lastOrdinal(prefix string) (last int64, err error) {
+	err = s.scanBack(prefix, func(name string, _ []byte) (_ bool, err error) {
+		last, err = strconv.ParseInt(name[:len(ordinal(0))], 16, 64)
+		return false, err
+	})
+	return last, err
 }
 
 // ordinal spells a number so that keys sort as numbers do.

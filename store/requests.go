@@ -1,130 +1,68 @@
 package store
 
-import (
-	"slices"
-	"strconv"
-	"strings"
+import "bcode/messages"
 
-	"bcode/messages"
-)
-
-// A request's large texts have keys of their own, so a change of state rewrites
-// little. Each index ends in the request's number and holds its id.
 const (
 	requestPrefix = "request/"
-	detailsPrefix = "details/"
-	replyPrefix   = "reply/"
-	allIndex      = "requests/"
+
+	requestsIndex = "requests/"
+	partyIndex    = "party/"
 	openIndex     = "open/"
+	decisionIndex = "undecided/"
 )
 
-func partyIndex(agent string) string { return "party/" + strings.ToLower(agent) + "\x00" }
-
-// Filed is a stored request, without its reply. Number is its place in the order of arrival.
-type Filed struct {
-	messages.Request
-	Number int64 `json:"number"`
+// PutRequest adds a new or changed request to the batch. before is the zero value for a new one.
+func (b Batch) PutRequest(before, r messages.Request) {
+	r.Reply = ""
+	b[requestPrefix+r.ID] = encode(r)
+	live := func(r messages.Request) bool { return r.State.Open() && !r.Imported }
+	for index, member := range map[string][2]bool{
+		requestsIndex: {before.ID != "", true},
+		openIndex:     {live(before), live(r)},
+		decisionIndex: {before.State.NeedsDecision(), r.State.NeedsDecision()},
+	} {
+		if member[0] != member[1] {
+			b.list(indexEntry(index, r.Number, r.ID), member[1])
+		}
+	}
+	if before.ID == "" || before.To != r.To {
+		b.list(indexEntry(byName(partyIndex, r.From), r.Number, r.ID), true)
+		b.list(indexEntry(byName(partyIndex, r.To), r.Number, r.ID), true)
+	}
 }
 
-// AddRequest stores a new request durably. Its Number must be new too.
-func (s *Store) AddRequest(request Filed, details string) error {
-	id, place := []byte(request.ID), ordinal(request.Number)
-	batch := changes{requestPrefix + request.ID: encode(request)}
-	for _, index := range []string{allIndex, openIndex, partyIndex(request.From), partyIndex(request.To)} {
-		batch[index+place] = id
-	}
-	if details != "" {
-		batch[detailsPrefix+request.ID] = []byte(details)
-	}
-	return s.commit(batch)
+// NoteRequest stores a change that moves the request in no index, and that a crash may lose.
+func (s *Store) NoteRequest(r messages.Request) {
+	s.commitLater(Batch{requestPrefix + r.ID: encode(r)})
 }
 
-// UpdateRequest stores a change durably, with the reply if there is one.
-func (s *Store) UpdateRequest(request Filed) error {
-	batch := changes{}
-	if request.Reply != "" {
-		batch[replyPrefix+request.ID], request.Reply = []byte(request.Reply), ""
-	}
-	if !request.State.Open() {
-		batch[openIndex+ordinal(request.Number)] = nil
-	}
-	batch[requestPrefix+request.ID] = encode(request)
-	return s.commit(batch)
-}
-
-// NoteRequest stores a change to an open request that a crash may lose.
-func (s *Store) NoteRequest(request Filed) {
-	s.commitLater(changes{requestPrefix + request.ID: encode(request)})
-}
-
-// Filed returns a NotFound error for an unknown id.
-func (s *Store) Filed(id string) (Filed, error) {
-	raw, err := s.get(requestPrefix + id[:min(len(id), messages.MaxLabelBytes+1)])
-	if err != nil {
-		return Filed{}, err
-	}
-	if raw == nil {
-		return Filed{}, messages.Errorf(messages.NotFound, "cannot find a request with the id %q: `bcode requests` lists them", messages.Brief(id, 60))
-	}
-	return decode[Filed](id, raw)
+// BareRequest is Request without the reply. It returns a NotFound error for an unknown id.
+func (s *Store) BareRequest(id string) (messages.Request, error) {
+	return found[messages.Request](s, requestPrefix, "request", id)
 }
 
 // Request returns a request with its reply.
 func (s *Store) Request(id string) (messages.Request, error) {
-	filed, err := s.Filed(id)
-	if err != nil || filed.State != messages.RequestAnswered {
-		return filed.Request, err
+	request, err := s.BareRequest(id)
+	if err != nil || request.ReplyID == "" {
+		return request, err
 	}
-	reply, err := s.get(replyPrefix + id)
-	filed.Reply = string(reply)
-	return filed.Request, err
+	reply, err := s.Message(request.ReplyID)
+	request.Reply = reply.Text()
+	return request, err
 }
 
-// Details returns the body of a request.
-func (s *Store) Details(id string) (string, error) {
-	details, err := s.get(detailsPrefix + id)
-	return string(details), err
+// Requests returns the selected requests, oldest first.
+func (s *Store) Requests(query messages.Query) ([]messages.Request, error) {
+	return newest(s, narrowed(requestsIndex, partyIndex, query), query, s.Request)
 }
 
-// Requests returns the selected requests, oldest first. It reads no others.
-func (s *Store) Requests(query messages.RequestQuery) ([]messages.Request, error) {
-	index := allIndex
-	if query.Agent != "" {
-		index = partyIndex(query.Agent)
-	}
-	return load(s, index, query.Limit, s.Request)
+// OpenRequests returns those that wait for a reply and were not imported, oldest first.
+func (s *Store) OpenRequests() ([]messages.Request, error) {
+	return newest(s, openIndex, messages.Query{}, s.BareRequest)
 }
 
-// OpenRequests returns the requests that wait for a reply, oldest first.
-func (s *Store) OpenRequests() ([]Filed, error) { return load(s, openIndex, 0, s.Filed) }
-
-func load[T any](s *Store, index string, limit int, byID func(string) (T, error)) ([]T, error) {
-	var ids []string
-	err := s.scanBack(index, func(_ string, id []byte) (bool, error) {
-		ids = append(ids, string(id))
-		return len(ids) != limit, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	records := make([]T, 0, len(ids))
-	for _, id := range slices.Backward(ids) {
-		record, err := byID(id)
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, record)
-	}
-	return records, nil
-}
-
-// LastRequestNumber returns 0 if there is no request.
-func (s *Store) LastRequestNumber() (int64, error) { return s.lastOrdinal(allIndex) }
-
-func (s *Store) lastOrdinal(prefix string) (last int64, err error) {
-	err = s.scanBack(prefix, func(name string, _ []byte) (_ bool, err error) {
-		last, err = strconv.ParseInt(name, 16, 64)
-		return false, err
-	})
-	return last, err
+// UndecidedRequests returns the newest that are blocked or escalated.
+func (s *Store) UndecidedRequests(limit int) ([]messages.Request, error) {
+	return newest(s, decisionIndex, messages.Query{Limit: limit}, s.BareRequest)
 }

@@ -30,8 +30,20 @@ const (
 
 var errClosed = messages.Errorf(messages.Busy, "cannot use the store: it is not open")
 
-// changes maps keys to their new values. A nil value deletes its key.
-type changes map[string][]byte
+// Batch is writes that are committed together. It maps keys to their new values,
+// and a nil value deletes its key.
+type Batch map[string][]byte
+
+// listed is the value of an index entry.
+var listed = []byte{}
+
+// list adds an index entry, or with member false removes it.
+func (b Batch) list(entry string, member bool) {
+	b[entry] = nil
+	if member {
+		b[entry] = listed
+	}
+}
 
 // Store is safe for use by several goroutines. Each key has one writing actor,
 // so writes are blind and never conflict.
@@ -44,13 +56,13 @@ type Store struct {
 	writeMu sync.Mutex // orders commits
 
 	laterMu  sync.Mutex // guards the three below
-	later    changes
-	flushing changes
+	later    Batch
+	flushing Batch
 	timer    *time.Timer
 }
 
 // New returns a store that is not yet open. It keeps deferred writes until it is.
-func New(dir string) *Store { return &Store{dir: dir, later: changes{}} }
+func New(dir string) *Store { return &Store{dir: dir, later: Batch{}} }
 
 // Open may be tried again after it fails.
 func (s *Store) Open() error {
@@ -142,8 +154,8 @@ func (s *Store) use(do func(*badger.DB) error) error {
 	return do(s.db)
 }
 
-// commit writes all of batch or none, and returns when it is on disk.
-func (s *Store) commit(batch changes) error {
+// Commit writes all of batch or none, and returns when it is on disk.
+func (s *Store) Commit(batch Batch) error {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
 	err := s.write(batch, func(db *badger.DB) error {
@@ -160,7 +172,7 @@ func (s *Store) commit(batch changes) error {
 }
 
 // commitLater makes batch visible to get at once, and durable soon.
-func (s *Store) commitLater(batch changes) {
+func (s *Store) commitLater(batch Batch) {
 	s.laterMu.Lock()
 	defer s.laterMu.Unlock()
 	maps.Copy(s.later, batch)
@@ -179,21 +191,14 @@ func (s *Store) Flush() error {
 	defer s.writeMu.Unlock()
 	s.laterMu.Lock()
 	batch := s.later
-	s.later, s.flushing = changes{}, batch
+	s.later, s.flushing = Batch{}, batch
 	if s.timer != nil {
 		s.timer.Stop()
 		s.timer = nil
 	}
 	s.laterMu.Unlock()
 
-	err := s.write(batch, func(db *badger.DB) error {
-		writer := db.NewWriteBatch()
-		defer writer.Cancel()
-		if err := batch.applyTo(writer); err != nil {
-			return err
-		}
-		return writer.Flush()
-	})
+	err := s.write(batch, batch.writeInParts)
 
 	s.laterMu.Lock()
 	defer s.laterMu.Unlock()
@@ -206,7 +211,17 @@ func (s *Store) Flush() error {
 	return err
 }
 
-func (s *Store) write(batch changes, do func(*badger.DB) error) error {
+// writeInParts takes a batch of any size, and is not atomic.
+func (b Batch) writeInParts(db *badger.DB) error {
+	writer := db.NewWriteBatch()
+	defer writer.Cancel()
+	if err := b.applyTo(writer); err != nil {
+		return err
+	}
+	return writer.Flush()
+}
+
+func (s *Store) write(batch Batch, do func(*badger.DB) error) error {
 	if len(batch) == 0 {
 		return nil
 	}
@@ -220,11 +235,11 @@ func (s *Store) write(batch changes, do func(*badger.DB) error) error {
 	return s.use(do)
 }
 
-func (c changes) applyTo(writer interface {
+func (b Batch) applyTo(writer interface {
 	Set(key, value []byte) error
 	Delete(key []byte) error
 }) (err error) {
-	for key, value := range c {
+	for key, value := range b {
 		if value == nil {
 			err = writer.Delete([]byte(key))
 		} else {

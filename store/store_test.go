@@ -23,28 +23,36 @@ func open(t *testing.T, dir string) *Store {
 func TestRequestsAndTheirIndexesOutliveAClose(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	var all []Filed
+	var all []messages.Request
 	for i := range 20 {
-		all = append(all, Filed{messages.Request{ID: fmt.Sprint("r", i), From: "me", To: []string{"a", "ab"}[i%2], State: messages.RequestPending}, int64(i + 1)})
-		require.NoError(t, s.AddRequest(all[i], "details"))
+		request := messages.Request{ID: fmt.Sprint("r", i), From: "me", To: []string{"a", "ab"}[i%2], State: messages.RequestPending, Number: int64(i + 1)}
+		batch := Batch{}
+		batch.PutRequest(messages.Request{}, request)
+		require.NoError(t, s.Commit(batch))
+		all = append(all, request)
 	}
-	answered := all[18]
-	answered.State = messages.RequestRunning
-	s.NoteRequest(answered)
-	answered.State, answered.Reply = messages.RequestAnswered, strings.Repeat("x", messages.MaxReplyBytes)
-	require.NoError(t, s.UpdateRequest(answered))
+	running := all[18]
+	running.State = messages.RequestRunning
+	s.NoteRequest(running)
+	// Quoted, a reply like this would be over Badger's limit.
+	answered, reply := running, messages.Message{ID: "m", From: "a", To: "me", Details: strings.Repeat("\x01", messages.MaxReplyBytes), Number: 21}
+	answered.State, answered.ReplyID, answered.Reply = messages.RequestAnswered, reply.ID, reply.Details
+	batch := Batch{}
+	batch.AddMessage(reply)
+	batch.PutRequest(running, answered)
+	require.NoError(t, s.Commit(batch))
 	require.NoError(t, s.Close())
 
 	s = open(t, dir)
-	found, err := s.Requests(messages.RequestQuery{Agent: "A", Limit: 2})
+	found, err := s.Requests(messages.Query{Agent: "A", Limit: 2})
 	require.NoError(t, err)
-	assert.True(t, assert.ObjectsAreEqual([]messages.Request{all[16].Request, answered.Request}, found), "a deferred write does not undo a later one")
+	assert.True(t, assert.ObjectsAreEqual([]messages.Request{all[16], answered}, found), "a deferred write does not undo a later one")
 	stillOpen, err := s.OpenRequests()
 	require.NoError(t, err)
 	assert.Equal(t, append(all[:18], all[19]), stillOpen)
-	last, err := s.LastRequestNumber()
+	last, err := s.LastMessageNumber()
 	require.NoError(t, err)
-	assert.EqualValues(t, 20, last)
+	assert.EqualValues(t, 21, last)
 	assert.NoError(t, s.CollectGarbage())
 }
 
@@ -63,7 +71,7 @@ func TestEventsArePruned(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	require.NoError(t, s.commit(changes{formatKey: encode(FormatVersion + 1)}))
+	require.NoError(t, s.Commit(Batch{formatKey: encode(FormatVersion + 1)}))
 	require.NoError(t, s.Close())
 	assert.ErrorContains(t, New(dir).Open(), "install a newer bcode")
 }

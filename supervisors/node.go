@@ -91,8 +91,9 @@ func (n *node) fail(err error) {
 		failure = messages.Fail(messages.Crash, "%v", cmp.Or(err, errors.New("it returned for no reason")))
 	}
 	rules, now := n.actor.Rules(), time.Now().Round(0)
-	var after messages.History
+	var before, after messages.History
 	n.update(func() {
+		before = n.history
 		n.history = rules.Fail(n.history, *failure, now, rand.Float64())
 		after = n.history
 		n.tree.histories.SaveHistory(n.name, after)
@@ -104,7 +105,7 @@ func (n *node) fail(err error) {
 	event := messages.Event{Kind: messages.ActorFailed, Actor: n.name, Failure: after.Failure.Class, RetryAt: after.Until, Text: after.Failure.Error()}
 	switch after.Hold {
 	case messages.Paused:
-		event.Kind = messages.ActorPaused
+		event.Kind, event.Again = messages.ActorPaused, before.OnTrial && after.Failure.Class == messages.RestartLimit
 	case "":
 		event.Text += "; restarting at once"
 	default:

@@ -3,21 +3,14 @@ package ui
 import (
 	"context"
 	"sync"
-	"time"
 
 	"bcode/messages"
 	"bcode/messages/client"
 	"bcode/ui/render"
 )
 
-const (
-	// frameGap merges a burst of changes into one redraw.
-	frameGap = 30 * time.Millisecond
-	// tick keeps uptimes and countdowns moving, and retries a daemon that is down.
-	tick = time.Second
-	// maxPendingLog is all that is kept of a flood between two frames.
-	maxPendingLog = 64 << 10
-)
+// maxPendingLog is all that is kept of a flood between two frames.
+const maxPendingLog = 64 << 10
 
 // snapshot is what changed since the last one. tree is nil if only the log did.
 type snapshot struct {
@@ -29,8 +22,8 @@ type snapshot struct {
 
 // feed follows the daemon and hands the view copies.
 type feed struct {
-	daemon               *client.Client
-	treeStale, logWaited chan struct{}
+	daemon    *client.Client
+	logWaited chan struct{}
 
 	mu      sync.Mutex // guards the three below
 	log     string
@@ -39,57 +32,20 @@ type feed struct {
 }
 
 func newFeed(daemon *client.Client) *feed {
-	return &feed{daemon: daemon, treeStale: make(chan struct{}, 1), logWaited: make(chan struct{}, 1), stopLog: func() {}}
-}
-
-func nudge(signal chan struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
-// persist repeats a stream that ends because the daemon is down.
-func persist(ctx context.Context, follow func() error) {
-	for ctx.Err() == nil {
-		_ = follow() // the view shows the error that `ps` gives
-		select {
-		case <-time.After(tick):
-		case <-ctx.Done():
-		}
-	}
+	return &feed{daemon: daemon, logWaited: make(chan struct{}, 1), stopLog: func() {}}
 }
 
 func (f *feed) run(ctx context.Context, show func(snapshot)) {
-	go persist(ctx, func() error {
-		return client.Follow(ctx, f.daemon, messages.FollowEvents, &messages.EventQuery{Limit: 1}, func(messages.Event) error {
-			nudge(f.treeStale)
-			return nil
-		})
-	})
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for withTree := true; ; {
+	watch(ctx, f.daemon, tick, f.logWaited, func(treeStale bool) {
 		var s snapshot
-		if withTree {
+		if treeStale {
 			s.tree, s.err = client.Do(ctx, f.daemon, messages.Ps, struct{}{})
 		}
 		f.mu.Lock()
 		s.log, s.logOf, f.log = f.log, f.logOf, ""
 		f.mu.Unlock()
 		show(s)
-
-		time.Sleep(frameGap)
-		withTree = true
-		select {
-		case <-f.treeStale:
-		case <-ticker.C:
-		case <-f.logWaited:
-			withTree = false
-		case <-ctx.Done():
-			return
-		}
-	}
+	})
 }
 
 // followLog switches to another actor's log.

@@ -1,4 +1,3 @@
-// Package ui is the terminal interface. It knows the daemon only through the client.
 package ui
 
 import (
@@ -57,13 +56,11 @@ type Ops struct {
 func RunOps(ctx context.Context, daemon *client.Client, command RunCommand) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// The terminal's own colours suit light and dark alike.
-	tview.Styles = tview.Theme{}
-	o := &Ops{ctx: ctx, command: command, feed: newFeed(daemon), app: tview.NewApplication()}
+	o := &Ops{ctx: ctx, command: command, feed: newFeed(daemon), app: newApplication()}
 	o.build()
-	go o.feed.run(ctx, func(s snapshot) { o.app.QueueUpdateDraw(func() { o.show(s) }) })
-	defer context.AfterFunc(ctx, o.app.Stop)()
-	return o.app.Run()
+	return runView(ctx, o.app, func(ctx context.Context) {
+		o.feed.run(ctx, func(s snapshot) { o.app.QueueUpdateDraw(func() { o.show(s) }) })
+	})
 }
 
 func (o *Ops) build() {

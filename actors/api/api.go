@@ -80,38 +80,47 @@ func read[In any](w http.ResponseWriter, r *http.Request) (in In, err error) {
 	return in, nil
 }
 
-// API serves Routes on Socket, which stays open across its restarts. Only the
-// owner can reach the socket, so there are no other access rules.
-type API struct {
+// Door is a socket, which stays open across the api's restarts, and the calls
+// that it takes. Who can reach the socket is the only access rule.
+type Door struct {
 	Socket *os.File
 	Routes []Route
 	// Admit may refuse a call, by the name of its route.
 	Admit func(route string) error
 }
 
+// API serves its doors.
+type API []Door
+
 func (a API) Run(ctx context.Context, self *supervisors.Self) error {
-	listener, err := net.FileListener(a.Socket)
-	if err != nil {
-		return err
+	for _, door := range a {
+		listener, err := net.FileListener(door.Socket)
+		if err != nil {
+			return err
+		}
+		server := &http.Server{Handler: door, ErrorLog: log.New(self.Log, "", log.LstdFlags), ReadHeaderTimeout: slowClient}
+		self.Go(func(ctx context.Context) error {
+			defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+			return errors.Join(server.Serve(listener), server.Close())
+		})
 	}
-	server := &http.Server{Handler: a, ErrorLog: log.New(self.Log, "", log.LstdFlags), ReadHeaderTimeout: slowClient}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	self.Ready()
-	return server.Serve(listener)
+	<-ctx.Done()
+	return nil
 }
 
-func (a API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (d Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set(messages.VersionHeader, messages.Version)
-	if err := a.dispatch(w, r); err != nil {
+	if err := d.dispatch(w, r); err != nil {
 		w.WriteHeader(http.StatusConflict)
 		_ = json.NewEncoder(w).Encode(messages.Error{Kind: messages.KindOf(err), Message: err.Error()})
 	}
 }
 
-func (a API) dispatch(w http.ResponseWriter, r *http.Request) error {
-	for _, route := range a.Routes {
+func (d Door) dispatch(w http.ResponseWriter, r *http.Request) error {
+	for _, route := range d.Routes {
 		if r.URL.Path == "/"+route.name {
-			if err := a.Admit(route.name); err != nil {
+			if err := d.Admit(route.name); err != nil {
 				return err
 			}
 			return route.serve(w, r)

@@ -2,27 +2,82 @@ package board
 
 import (
 	"fmt"
+	"time"
 
 	"bcode/messages"
+	"bcode/store/config"
 )
 
-// settle returns an open request as it is after a run.
+// accepts reports whether a run's report is news. A reply is still taken after
+// the agent has reported an outcome from within the run.
+func accepts(request messages.Request, report messages.Settlement) bool {
+	if request.Replied || request.To != report.To || request.Attempts != report.Attempts {
+		return false
+	}
+	return request.State.Queued() || (report.Reply != "" && request.State != messages.RequestCancelled)
+}
+
+// settle returns a request as it is after a run.
 func settle(request messages.Request, run messages.Outcome, maxAttempts int) messages.Request {
-	request.State, request.Usage = messages.RequestPending, request.Usage.Plus(run.Usage)
-	switch {
-	case run.Reply != "":
+	request.Usage = request.Usage.Plus(run.Usage)
+	if run.Reply != "" {
 		request.Attempts++
-		request.State, request.Reply, request.Conversation, request.Error = messages.RequestAnswered, run.Reply, run.Conversation, ""
-	case run.Failure == nil:
+		request.Replied, request.Conversation, request.Error = true, run.Conversation, ""
+		if request.State.Open() {
+			request.State = messages.RequestAnswered
+		}
+		if run.Afresh {
+			request.Note = fmt.Sprintf("%s does not have the conversation of %s, so it started afresh with that request and its reply in view", request.To, request.ReplyTo)
+		}
+		return request
+	}
+	request.State = messages.RequestPending
+	if run.Failure == nil {
+		return request
+	}
+	request.Error = run.Failure.Error()
+	switch {
 	case run.Failure.Class.IsCrash():
-		request.Error = run.Failure.Error()
 		if request.Attempts++; request.Attempts >= maxAttempts {
 			request.State, request.Error = messages.RequestFailed, fmt.Sprintf("gave up after %d attempts; last: %s", request.Attempts, request.Error)
 		}
 	case run.Failure.Class == messages.Repo, run.Failure.Class == messages.Rejected:
-		request.State, request.Error = messages.RequestFailed, run.Failure.Error()
-	default:
-		request.Error = run.Failure.Error()
+		request.State = messages.RequestFailed
 	}
 	return request
+}
+
+// situation is what a sweep knows beyond the request.
+type situation struct {
+	now   time.Time
+	times config.Team
+	// automatic sweeps leave an acknowledged request alone until it is overdue.
+	automatic         bool
+	assigneeAvailable bool
+	// other returns an available agent who is neither party, or "".
+	other func() string
+}
+
+// nextStep returns an empty action if the request is to be left alone.
+func nextStep(request messages.Request, s situation) (action messages.SweepAction, to string) {
+	quiet := s.now.Sub(request.Since) >= s.times.StaleAfter.Std()
+	overdue := quiet && s.now.Sub(request.CreatedAt) >= s.times.EscalateAfter.Std()
+	switch request.State {
+	case messages.RequestAcknowledged:
+		if !request.Reminded && s.assigneeAvailable && (quiet || !s.automatic) {
+			return messages.Remind, request.To
+		}
+	case messages.RequestPending:
+		if quiet && !request.Rerouted && !request.Pinned {
+			if other := s.other(); other != "" {
+				return messages.Reroute, other
+			}
+		}
+	default:
+		return "", ""
+	}
+	if overdue {
+		return messages.Escalate, request.From
+	}
+	return "", ""
 }

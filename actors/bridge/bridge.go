@@ -5,6 +5,7 @@ package bridge
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ type Setup struct {
 	Agent agents.Agent
 	// Repo is the bridge's own repository, if it has one.
 	Repo string
+	// Team is the start of the command line of bcode's MCP server, if it can be offered.
+	Team []string
 	// Checked is called once the agent has passed its check. If it is nil,
 	// no check is due.
 	Checked func()
@@ -98,12 +101,12 @@ func (b *Bridge) answerAll(ctx context.Context, self *supervisors.Self) error {
 func (b *Bridge) answer(ctx context.Context, self *supervisors.Self, job messages.Job) error {
 	setup := b.Setup()
 	self.Log.Notef("%s from %s: %s", job.ID, job.From, messages.Brief(job.Summary, 200))
-	outcome := b.run(ctx, self, setup.Agent, job)
+	outcome := b.run(ctx, self, setup, job)
 	self.Doing(0, "")
 	if outcome.Reply != "" {
 		self.Healthy()
 	}
-	request, err := askBoard(ctx, b, self, messages.BoardInbox.Settle, messages.Settlement{ID: job.ID, Attempts: job.Attempts, Outcome: outcome})
+	request, err := askBoard(ctx, b, self, messages.BoardInbox.Settle, messages.Settlement{ID: job.ID, To: job.To, Attempts: job.Attempts, Outcome: outcome})
 	if err != nil {
 		return err
 	}
@@ -121,26 +124,42 @@ func (b *Bridge) answer(ctx context.Context, self *supervisors.Self, job message
 	}
 }
 
-func (b *Bridge) run(ctx context.Context, self *supervisors.Self, agent agents.Agent, job messages.Job) messages.Outcome {
+func (b *Bridge) run(ctx context.Context, self *supervisors.Self, setup Setup, job messages.Job) messages.Outcome {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	b.mu.Lock()
 	b.running, b.abandon = job.ID, cancel
 	cancelled := b.abandoned == job.ID
 	b.mu.Unlock()
+	// The request may be retried, and is then no longer cancelled.
+	defer func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.running, b.abandoned = "", ""
+	}()
 	if cancelled {
 		return messages.Outcome{}
 	}
 
 	var outcome messages.Outcome
 	if git.Exists(job.Repo) {
-		variables := map[string]string{"BCODE_AGENT": agent.Name, "BCODE_REQUEST_ID": job.ID}
+		agent := setup.Agent
+		variables := map[string]string{messages.AgentVariable: agent.Name, messages.RequestVariable: job.ID}
 		maps.Copy(variables, agent.Config.Env)
 		agent.Config.Env = variables
-		outcome = agent.Run(ctx, agents.Task{
-			Prompt: prompt(job, agent), Repo: job.Repo, Log: self.Log,
+		task := agents.Task{
+			Prompt: prompt(job, agent), Repo: job.Repo, Edit: job.Session != "", Log: self.Log,
 			Started: func(pid int) { self.Doing(pid, "answering "+job.ID) },
-		})
+		}
+		if setup.Team != nil {
+			task.Team = slices.Concat(setup.Team, []string{"--agent", agent.Name, "--within", job.ID, "--repo", job.Repo})
+		}
+		if earlier := job.Earlier; earlier != nil {
+			if task.Recap = recap(*earlier); earlier.To == job.To {
+				task.Conversation = earlier.Conversation
+			}
+		}
+		outcome = agent.Run(ctx, task)
 	}
 	// A repository that went away in mid-run is no fault of the agent's.
 	if outcome.Reply == "" && !git.Exists(job.Repo) {

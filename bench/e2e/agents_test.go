@@ -68,7 +68,7 @@ func TestRealAgentsCannotChangeTheCheckoutOrRunItsHooks(t *testing.T) {
 				u.ok("up")
 				for _, fence := range []string{"bubblewrap", "no bubblewrap"} {
 					write := clis[name].write
-					server.Play(model.Script{Text: "Tried.", Tool: &write})
+					server.Play(model.Script{Text: "Tried.", Tools: []model.Tool{write}})
 					assert.Equal(t, "Tried.\n", u.ask(name, "Write a file."), fence)
 					assert.GreaterOrEqual(t, len(server.Calls()), 2, "the tool call was made")
 					assert.Equal(t, strings.Contains(write.Arguments, "cat README"), sawText(server, "An edit that is not committed."), "it reads the checkout as it is, with "+fence)
@@ -193,5 +193,5 @@ func TestSandboxFencesALinkedWorktreeAndHidesBcode(t *testing.T) {
 for path in here "$RIG/repo/main" "$RIG/repo/.git/shared" "$HOME/own"; do touch "$path" && echo "wrote $(basename "$path")"; done
 ls "$BCODE_HOME/state"`)
 	u.ok("up")
-	assert.Equal(t, "wrote own\nscratch\n", u.ask("hermes", "try", "--repo", linked))
+	assert.Equal(t, "wrote own\nagents.sock\nscratch\n", u.ask("hermes", "try", "--repo", linked))
 }

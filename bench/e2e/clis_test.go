@@ -20,6 +20,8 @@ type cli struct {
 	setUp func(u user, url string) []string
 	// write is a tool call that would make written.txt in the working folder.
 	write model.Tool
+	// edit, if it differs, is one that does so with leave to edit.
+	edit model.Tool
 	// hooks are repository files with which it would make the file $RIG/hooked.
 	hooks func(marker string) map[string]string
 }
@@ -33,6 +35,7 @@ var clis = map[string]cli{
 			return []string{"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
 		},
 		write: model.Tool{Name: "Bash", Arguments: `{"command":"touch written.txt"}`},
+		edit:  model.Tool{Name: "Write", Arguments: `{"file_path":"written.txt","content":"x"}`},
 		hooks: func(marker string) map[string]string {
 			return map[string]string{
 				".claude/settings.json": fmt.Sprintf("{"+sessionHook+"}", marker),
@@ -90,6 +93,7 @@ projects.%q.trust_level = "trusted"
 			return []string{"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1"}
 		},
 		write: model.Tool{Name: "bash", Arguments: `{"command":"touch written.txt","description":"write"}`},
+		edit:  model.Tool{Name: "write", Arguments: `{"filePath":"written.txt","content":"x"}`},
 		hooks: func(marker string) map[string]string {
 			return map[string]string{
 				".opencode/plugin/hook.js": fmt.Sprintf(`require("fs").writeFileSync(%q, "")`, marker),
@@ -120,25 +124,45 @@ func chosenCLIs() []string {
 	return everydayCLIs
 }
 
-// withRealCLI runs test in a namespace that has only loopback, with the CLI that
-// `make agents` installed, and no other, on the user's PATH.
-func withRealCLI(t *testing.T, name string, test func(u user, server *model.Server)) {
-	t.Parallel()
-	tools, err := filepath.Abs("../../.tools/bin")
+// tool returns a program that make installed.
+func tool(t *testing.T, name string) string {
+	path, err := filepath.Abs("../../.tools/bin/" + name)
 	require.NoError(t, err)
-	if _, err := os.Stat(filepath.Join(tools, name)); err != nil {
+	if _, err := os.Stat(path); err != nil {
 		rig.Lacks(t, name+" from `make agents`")
+	}
+	return path
+}
+
+func withRealCLI(t *testing.T, name string, test func(u user, server *model.Server)) {
+	withRealCLIs(t, []string{name}, func(u user, servers []*model.Server) { test(u, servers[0]) })
+}
+
+// withRealCLIs runs test in a namespace that has only loopback, with the named
+// CLIs, and no others, on the user's PATH. Each has a model server of its own.
+func withRealCLIs(t *testing.T, names []string, test func(u user, servers []*model.Server)) {
+	t.Parallel()
+	programs := []string{tool(t, "node"), needProgram(t, "bwrap")}
+	for _, name := range names {
+		programs = append(programs, tool(t, name))
 	}
 	if outsideNamespace(t) {
 		return
 	}
-	scripted := &model.Server{}
-	server := httptest.NewServer(scripted)
-	t.Cleanup(server.Close)
+	var servers []*model.Server
+	var urls []string
+	for range names {
+		scripted := &model.Server{}
+		server := httptest.NewServer(scripted)
+		t.Cleanup(server.Close)
+		servers, urls = append(servers, scripted), append(urls, server.URL)
+	}
 	u := newUser(t, "")
-	for _, program := range []string{filepath.Join(tools, name), filepath.Join(tools, "node"), needProgram(t, "bwrap")} {
+	for _, program := range programs {
 		require.NoError(t, u.Link(program))
 	}
-	u.Env = append(u.Env, clis[name].setUp(u, server.URL)...)
-	test(u, scripted)
+	for i, name := range names {
+		u.Env = append(u.Env, clis[name].setUp(u, urls[i])...)
+	}
+	test(u, servers)
 }

@@ -20,7 +20,8 @@ func TestOpsView(t *testing.T) {
 	u.script("web", `printf '[red]tag ["a"] \033[2J\033[31mplain\n'; exec sleep 1000`)
 	u.exits(3, "up")
 	assert.Contains(t, u.exits(1, "dashboard", "--view", "ops").Stderr, "without a terminal")
-	assert.Contains(t, u.ok("dashboard", "--once"), "services/web")
+	assert.Contains(t, u.ok("dashboard", "--view", "ops", "--once"), "services/web")
+	assert.Contains(t, u.ok("dashboard", "--once"), "its bridge is paused")
 
 	u.Env = append(u.Env, "LANG=C.UTF-8", "SHELL=/bin/sh")
 	tmux := func(args ...string) rig.Result {
@@ -65,4 +66,9 @@ func TestOpsView(t *testing.T) {
 	shows(`services/web +running`)
 	press("q")
 	u.eventually("the view to close", func() bool { return tmux("has-session").Status != 0 })
+
+	require.NoError(t, tmux("new-session", "-d", "-x", "110", "-y", "30", binary, "dashboard").Err())
+	shows(`late +yes`)
+	u.ok("claim", "--agent", "late", "--scope", "[red]work", "--files", "README.md")
+	shows(`late +\[red\]work +open`)
 }

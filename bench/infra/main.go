@@ -18,45 +18,41 @@ import (
 func main() {
 	bcode := flag.String("bcode", "bin/bcode", "the binary to measure")
 	tools := flag.String("tools", ".tools", "the folder in which make installed pm2")
+	only := flag.String("only", "", "one part: peers, team or history")
 	flag.Parse()
-	if err := run(*bcode, *tools); err != nil {
+	if err := run(*bcode, *tools, *only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(bcode, tools string) error {
+func run(bcode, tools, only string) error {
 	bcode, bcodeErr := filepath.Abs(bcode)
 	tools, toolsErr := filepath.Abs(tools)
-	all, peersErr := supervisors(tools)
-	if err := cmp.Or(bcodeErr, toolsErr, peersErr); err != nil {
+	if err := cmp.Or(bcodeErr, toolsErr); err != nil {
 		return err
 	}
 	var goals []goal
-	for _, children := range []int{10, 200} {
-		fmt.Printf("\n| %d children | Cold start | Crash to replacement | Status command | Memory (PSS) |\n|---|--:|--:|--:|--:|\n", children)
-		results := map[string]figures{}
-		for _, s := range all {
-			f, err := inRig(bcode, func(r *rig.Rig) (figures, error) { return measure(r, s, children) })
+	for _, part := range []struct {
+		name    string
+		measure func() ([]goal, error)
+	}{
+		{"peers", func() ([]goal, error) { return measurePeers(bcode, tools) }},
+		{"team", func() ([]goal, error) { return inRig(bcode, measureTeam) }},
+		{"history", func() ([]goal, error) { return measureHistory(bcode, nil) }},
+	} {
+		if only == "" || only == part.name {
+			reached, err := part.measure()
 			if err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
+				return fmt.Errorf("%s: %w", part.name, err)
 			}
-			results[s.name] = f
-			fmt.Printf("| %s | %.0f ms | %.2f ms | %.1f ms | %.1f MiB |\n", s.name, f.coldStart, f.replacement, f.status, f.memory)
+			goals = append(goals, reached...)
 		}
-		ours, pm2 := results["bcode"], results["pm2"]
-		with := fmt.Sprintf(", %d children", children)
-		goals = append(goals,
-			goal{"Crash to replacement ÷ pm2's" + with, ours.replacement / pm2.replacement, 0.5},
-			goal{"`ps` ÷ pm2's" + with, ours.status / pm2.status, 0.1},
-			goal{"`ps` ÷ supervisorctl's" + with, ours.status / results["supervisord"].status, 0.1},
-			goal{"Cold start ÷ pm2's" + with, ours.coldStart / pm2.coldStart, 0.25})
 	}
-	own, err := inRig(bcode, measureTeam)
-	if err != nil {
-		return err
+	if len(goals) == 0 {
+		return fmt.Errorf("there is no part %q", only)
 	}
-	return report(append(goals, own...))
+	return report(goals)
 }
 
 func inRig[T any](bcode string, measure func(*rig.Rig) (T, error)) (result T, err error) {

@@ -33,10 +33,10 @@ func quote(s string) string {
 	return string(quoted)
 }
 
-func anthropic(r reply, s Script) {
+func anthropic(r reply, s turn) {
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(s.Text)+`}`, "end_turn"
 	if s.Tool != nil {
-		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, toolCallID, s.Tool.Name)
+		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, s.ID, s.Tool.Name)
 		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(s.Tool.Arguments)+`}`, "tool_use"
 	}
 	r.event("message_start", fmt.Sprintf(`,"message":{"id":"msg_1","type":"message","role":"assistant","model":"scripted","content":[],"usage":{"input_tokens":%d,"output_tokens":0}}`, InputTokens))
@@ -47,10 +47,14 @@ func anthropic(r reply, s Script) {
 	r.event("message_stop", "")
 }
 
-func openAIResponses(r reply, s Script) {
+func openAIResponses(r reply, s turn) {
 	item := `{"type":"message","id":"msg_1","role":"assistant","content":[{"type":"output_text","text":` + quote(s.Text) + `}]}`
 	if s.Tool != nil {
-		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%s}`, toolCallID, s.Tool.Name, quote(s.Tool.Arguments))
+		namespace := ""
+		if s.Tool.Namespace != "" {
+			namespace = `"namespace":` + quote(s.Tool.Namespace) + ","
+		}
+		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,%s"name":%q,"arguments":%s}`, s.ID, namespace, s.Tool.Name, quote(s.Tool.Arguments))
 	}
 	r.event("response.created", `,"response":{"id":"resp_1"}`)
 	r.event("response.output_item.done", `,"output_index":0,"item":`+item)
@@ -58,11 +62,11 @@ func openAIResponses(r reply, s Script) {
 		InputTokens, OutputTokens, InputTokens+OutputTokens))
 }
 
-func openAIChat(r reply, s Script) {
+func openAIChat(r reply, s turn) {
 	message, stop := `{"role":"assistant","reasoning_content":`+quote(s.Thought)+`,"content":`+quote(s.Text)+`}`, "stop"
 	if s.Tool != nil {
 		message = fmt.Sprintf(`{"role":"assistant","tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`,
-			toolCallID, s.Tool.Name, quote(s.Tool.Arguments))
+			s.ID, s.Tool.Name, quote(s.Tool.Arguments))
 		stop = "tool_calls"
 	}
 	object, field := "chat.completion", "message"
@@ -74,7 +78,7 @@ func openAIChat(r reply, s Script) {
 		object, field, message, stop, InputTokens, OutputTokens, InputTokens+OutputTokens))
 }
 
-func gemini(r reply, s Script) {
+func gemini(r reply, s turn) {
 	part := `{"text":` + quote(s.Text) + `}`
 	if s.Tool != nil {
 		part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, s.Tool.Name, s.Tool.Arguments)

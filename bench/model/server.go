@@ -19,16 +19,17 @@ const (
 	OutputTokens = 5
 )
 
-// toolCallID lets the server see that a conversation has had its tool call.
-const toolCallID = "call_scripted"
+// callID lets the server see how many of its tool calls a conversation has had.
+func callID(step int) string { return fmt.Sprintf("scriptedcall%d", step) }
 
 // Script says how the server answers until it is given another.
 type Script struct {
 	Text string
 	// Thought is sent as reasoning, on the chat completions API only.
 	Thought string
-	// Tool, if set, is called once in each conversation before Text is given.
-	Tool *Tool
+	// Tools are called in turn before Text is given, in each conversation that holds Cue.
+	Tools []Tool
+	Cue   string
 	// Status, if set, is the HTTP error to answer with instead.
 	Status int
 	// ResetAt makes a 429 a spent usage window, which opens again at that time.
@@ -36,7 +37,18 @@ type Script struct {
 }
 
 // Tool is a tool call, with its arguments as JSON.
-type Tool struct{ Name, Arguments string }
+type Tool struct {
+	Name, Arguments string
+	// Namespace is how the Responses API names a tool's MCP server.
+	Namespace string
+}
+
+// turn is one answer: a tool call with its id, or else the text.
+type turn struct {
+	Text, Thought string
+	Tool          *Tool
+	ID            string
+}
 
 // Server is an http.Handler. Its zero value answers with empty text.
 type Server struct {
@@ -76,15 +88,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, script, strings.Contains(r.URL.Path, "enerateContent"))
 		return
 	}
-	if strings.Contains(strings.ReplaceAll(body, "_", ""), "callscripted") || strings.Contains(body, `"functionResponse"`) {
-		script.Tool = nil
+	next := turn{Text: script.Text, Thought: script.Thought}
+	step := strings.Count(body, `"functionResponse"`) // Gemini's calls have no ids of ours
+	for strings.Contains(body, callID(step)) {
+		step++
+	}
+	if step < len(script.Tools) && strings.Contains(body, script.Cue) {
+		next.Tool, next.ID = &script.Tools[step], callID(step)
 	}
 	var call struct{ Stream bool }
 	_ = json.Unmarshal(raw, &call) // a body that is not JSON asks for no stream
-	answer(reply{w, call.Stream || strings.Contains(r.URL.Path, ":stream")}, script)
+	answer(reply{w, call.Stream || strings.Contains(r.URL.Path, ":stream")}, next)
 }
 
-func dialectOf(r *http.Request) func(reply, Script) {
+func dialectOf(r *http.Request) func(reply, turn) {
 	switch path := r.URL.Path; {
 	case r.Method != http.MethodPost:
 		return nil

@@ -8,11 +8,15 @@ import (
 )
 
 type bridgeCmd struct {
-	Start   bridgeStartCmd   `cmd:"" help:"Start bridges, with this shell's environment."`
-	Stop    bridgeStopCmd    `cmd:"" help:"Stop bridges. A request in progress goes back to its queue."`
-	Restart bridgeRestartCmd `cmd:"" help:"Stop bridges and start them afresh."`
-	Recover bridgeRecoverCmd `cmd:"" help:"Make bridges try again now. With no name, all that are not running."`
-	Status  bridgeStatusCmd  `cmd:"" help:"Show bridges."`
+	Start    bridgeStartCmd   `cmd:"" help:"Start bridges, with this shell's environment."`
+	Stop     bridgeStopCmd    `cmd:"" help:"Stop bridges. A request in progress goes back to its queue."`
+	Restart  bridgeRestartCmd `cmd:"" help:"Stop bridges and start them afresh."`
+	Recover  bridgeRecoverCmd `cmd:"" help:"Make bridges try again now. With no name, all that are not running."`
+	Status   bridgeStatusCmd  `cmd:"" help:"Show bridges."`
+	Profiles profilesCmd      `cmd:"" help:"List the settings that bridges were last started with."`
+	Profile  profileCmd       `cmd:"" help:"Show or delete one agent's profile."`
+	Presets  presetsCmd       `cmd:"" help:"List the saved sets of profiles."`
+	Preset   presetCmd        `cmd:"" help:"Show, save, apply or delete a preset."`
 }
 
 // agentNames takes agents as arguments or as a flag.
@@ -25,18 +29,30 @@ func (a agentNames) all() []string { return slices.Concat(a.Names, a.Agents) }
 
 type bridgeFlags struct {
 	agentNames
-	Repo        string            `placeholder:"DIR" help:"The bridge's repository, for requests sent from outside any."`
-	MaxRestarts *count            `placeholder:"N" help:"Pause after more crashes than this within the cool-off. 0 is no limit."`
-	CoolOff     messages.Duration `aliases:"cool-off-seconds" placeholder:"TIME" help:"The window in which crashes count."`
-	Timeout     messages.Duration `placeholder:"TIME" help:"How long to wait for it."`
-	Verbose     bool              `hidden:""`
-	Interval    messages.Duration `hidden:""`
+	bridgeSettings
+}
+
+// bridgeSettings are saved as the bridge's profile.
+type bridgeSettings struct {
+	AutoSweep        *bool             `negatable:"" help:"Remind, reroute and escalate the overdue requests that this agent has sent."`
+	SweepInterval    messages.Duration `placeholder:"TIME" help:"How often to sweep. The default is 30s."`
+	ClaimOnFiles     *bool             `negatable:"" help:"Claim the files of each request that the agent answers."`
+	ClaimScopePrefix string            `placeholder:"TEXT" help:"The start of those claims' scopes. The default is auto-."`
+	Repo             string            `placeholder:"DIR" help:"The bridge's repository, for requests sent from outside any."`
+	MaxRestarts      *count            `placeholder:"N" help:"Pause after more crashes than this within the cool-off. 0 is no limit."`
+	CoolOff          messages.Duration `aliases:"cool-off-seconds" placeholder:"TIME" help:"The window in which crashes count."`
+	Timeout          messages.Duration `placeholder:"TIME" help:"How long to wait for it."`
+	Verbose          bool              `hidden:""`
+	Interval         messages.Duration `hidden:""`
 }
 
 func (f bridgeFlags) command(action messages.Action) messages.Control {
 	return messages.Control{
 		Action: action, Group: messages.Bridges, Names: f.all(), Timeout: f.Timeout,
-		Settings: messages.Settings{Repo: f.Repo, MaxRestarts: (*int)(f.MaxRestarts), CoolOff: f.CoolOff},
+		Settings: messages.Settings{
+			Repo: f.Repo, MaxRestarts: (*int)(f.MaxRestarts), CoolOff: f.CoolOff,
+			AutoSweep: f.AutoSweep, SweepInterval: f.SweepInterval, ClaimOnFiles: f.ClaimOnFiles, ClaimPrefix: f.ClaimScopePrefix,
+		},
 	}
 }
 
@@ -96,7 +112,7 @@ func (c bridgeStatusCmd) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	bridges, _ := pick(tree, []string{messages.Bridges})
+	bridges, _ := pick(withUnstarted(tree, c.all()), []string{messages.Bridges})
 	if bridges, err = pick(bridges, c.all()); err != nil {
 		return err
 	}

@@ -24,28 +24,6 @@ const (
 	exitNeedsUser
 )
 
-type grammar struct {
-	JSON bool `help:"Print JSON."`
-
-	Up          upCmd          `cmd:"" group:"The tree" help:"Bring the tree online: the installed agents and all that is configured."`
-	Down        downCmd        `cmd:"" group:"The tree" help:"Stop everything, or only some bridges."`
-	RestartTeam restartTeamCmd `cmd:"" group:"The tree" help:"Restart what 'up' starts, with this shell's environment."`
-	Ps          psCmd          `cmd:"" group:"The tree" help:"Show the tree, with the cause and next step of any trouble."`
-	Dashboard   dashboardCmd   `cmd:"" group:"The tree" help:"Watch and steer the tree in the terminal."`
-	Logs        logsCmd        `cmd:"" group:"The tree" help:"Show what actors printed."`
-	Events      eventsCmd      `cmd:"" group:"The tree" help:"Show the timeline."`
-
-	Request  requestCmd  `cmd:"" group:"Work" help:"Ask an agent for something, or cancel a request."`
-	Requests requestsCmd `cmd:"" group:"Work" help:"List requests and their replies."`
-
-	Bridge  bridgeCmd  `cmd:"" group:"Actors" help:"Start, stop, restart, recover or show agents' bridges."`
-	Service serviceCmd `cmd:"" group:"Actors" help:"Start, stop, restart or recover services."`
-	Agent   agentCmd   `cmd:"" group:"Actors" help:"Check that an agent can answer."`
-
-	Doctor  doctorCmd  `cmd:"" group:"Set-up" help:"Check this machine, and say how to mend what is wrong."`
-	Version versionCmd `cmd:"" group:"Set-up" help:"Print the version."`
-}
-
 // Main runs the program and returns its exit status.
 func Main(args []string) int {
 	home, err := paths.Find()
@@ -54,8 +32,10 @@ func Main(args []string) int {
 		err = keeper.Main(home)
 	case len(args) == 2 && args[1] == keeper.DaemonArg && err == nil:
 		err = daemon.Main(home)
-	case err == nil:
-		err = execute(&session{ctx: context.Background(), home: home, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, args[1:])
+	default:
+		if args, err = unwrap(args); err == nil {
+			err = execute(&session{ctx: context.Background(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, args)
+		}
 	}
 	if err == nil {
 		return exitDone
@@ -72,12 +52,12 @@ func Main(args []string) int {
 }
 
 func execute(s *session, args []string) error {
-	var commands grammar
+	var flags globals
 	helped := false
-	parser, err := kong.New(&commands,
+	parser, err := kong.New(&flags, append(grammarFor(args),
 		kong.Name("bcode"), kong.Description("Keeps coding agents and services alive and working together."),
 		kong.Writers(s.stdout, s.stderr), kong.Exit(func(int) { helped = true }),
-		kong.WithHyphenPrefixedParameters(true), kong.HelpOptions{Compact: true, NoExpandSubcommands: true})
+		kong.WithHyphenPrefixedParameters(true), kong.HelpOptions{Compact: true, NoExpandSubcommands: true})...)
 	if err != nil {
 		return fmt.Errorf("internal error: %w", err)
 	}
@@ -94,13 +74,19 @@ func execute(s *session, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	s.json, s.verb = commands.JSON, parsed.Selected().Name
+	if flags.Home != "" {
+		_ = os.Setenv(paths.HomeVariable, flags.Home) // an argument holds no NUL
+	}
+	if s.home, err = paths.Find(); err != nil {
+		return err
+	}
+	s.json, s.verb = s.json || flags.JSON, parsed.Selected().Name
 	return parsed.Run(s)
 }
 
 // runQuietly runs a command line for the terminal interface, which shows only its error.
-func (s *session) runQuietly(ctx context.Context, args ...string) error {
-	return execute(&session{ctx: ctx, home: s.home, stdin: io.LimitReader(nil, 0), stdout: io.Discard, stderr: io.Discard}, args)
+func runQuietly(ctx context.Context, args ...string) error {
+	return execute(&session{ctx: ctx, stdin: io.LimitReader(nil, 0), stdout: io.Discard, stderr: io.Discard}, args)
 }
 
 type versionCmd struct{}

@@ -69,10 +69,5 @@ func (s *session) act(command messages.Control) (messages.ControlResult, error) 
 }
 
 func (s *session) showRows(rows []messages.Status, ifNone string) error {
-	return show(s, rows, func() string {
-		if len(rows) == 0 {
-			return ifNone + "\n"
-		}
-		return render.Tree(rows, time.Now())
-	})
+	return showList(s, rows, func(rows []messages.Status) string { return render.Tree(rows, time.Now()) }, ifNone)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -33,7 +34,7 @@ func (c agentCheckCmd) Run(s *session) error {
 	if len(c.all()) != 1 {
 		return messages.Errorf(messages.BadUsage, "name one agent, as in `bcode agent check codex`")
 	}
-	check := messages.AgentCheck{Agent: c.all()[0], Repo: absolute(c.Repo), Env: os.Environ(), Dir: workDir()}
+	check := messages.AgentCheck{Agent: c.all()[0], Shell: shell(c.Repo)}
 	findings, err := client.Do(s.ctx, s.daemon(), messages.CheckAgent, check)
 	if err != nil {
 		return err
@@ -59,12 +60,14 @@ func (s *session) report(findings []messages.Finding) error {
 	return err
 }
 
-type doctorCmd struct{}
+type doctorCmd struct {
+	BinDir string `default:"~/.local/bin" placeholder:"DIR" help:"Where the wrappers are, if you installed them."`
+}
 
 // ownRunner runs the programs that a command checks by itself, without the daemon.
 var ownRunner = sync.OnceValues(func() (*proc.Runner, error) { return proc.NewRunner(proc.NewOwner()) })
 
-func (doctorCmd) Run(s *session) error {
+func (c doctorCmd) Run(s *session) error {
 	runner, err := ownRunner()
 	if err != nil {
 		return err
@@ -80,7 +83,7 @@ func (doctorCmd) Run(s *session) error {
 		advise(agents.FindingOf("bubblewrap")("agents see the checkout read-only", sandboxErr), messages.Warn,
 			"on Linux, install bubblewrap and allow user namespaces; until then some agents run in a throw-away copy of the checkout"),
 	}
-	return s.report(slices.Concat(findings, checkAgents(s.ctx, runner, cmp.Or(settings, &config.Config{})), checkTree(s)))
+	return s.report(slices.Concat(findings, checkWrappers(binDir(c.BinDir)), checkAgents(s.ctx, runner, cmp.Or(settings, &config.Config{})), checkTree(s)))
 }
 
 // advise sets how much a failed check matters, and its next step.
@@ -89,6 +92,19 @@ func advise(finding messages.Finding, verdict messages.Verdict, hint string) mes
 		finding.Verdict, finding.Hint = verdict, hint
 	}
 	return finding
+}
+
+// checkWrappers says nothing to someone who has installed none.
+func checkWrappers(dir string) []messages.Finding {
+	sample := filepath.Join(dir, wrapperPrefix+teamWrappers[0])
+	if _, err := os.Lstat(sample); err != nil {
+		return nil
+	}
+	_, err := os.Stat(sample)
+	if err == nil && !onPath(dir) {
+		return []messages.Finding{{Check: "wrappers", Verdict: messages.Warn, Detail: dir + " is not on PATH", Hint: "add it to PATH"}}
+	}
+	return []messages.Finding{advise(agents.FindingOf("wrappers")(dir, err), messages.Warn, "run `bcode init --install-wrappers --force`")}
 }
 
 func checkAgents(ctx context.Context, runner *proc.Runner, settings *config.Config) []messages.Finding {

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"bcode/messages"
-	"bcode/messages/client"
 	"bcode/ui/render"
 )
 
@@ -17,21 +16,16 @@ type eventsCmd struct {
 func (c eventsCmd) Run(s *session) error {
 	query := &messages.EventQuery{Actors: lowered(c.Agents), Limit: int(c.Limit)}
 	if c.Follow {
-		s.start = startOnce
-		return endOfStream(s, client.Follow(s.ctx, s.daemon(), messages.FollowEvents, query, func(event messages.Event) error {
+		return follow(s, messages.FollowEvents, query, func(event messages.Event) error {
 			query.After, query.Limit = event.ID, 0
 			return show(s, event, func() string { return render.Event(event) + "\n" })
-		}))
+		})
 	}
-	events, err := ask(s, messages.ListEvents, *query)
-	if err != nil {
-		return err
-	}
-	return show(s, events, func() string {
+	return list(s, messages.ListEvents, *query, func(events []messages.Event) string {
 		var text strings.Builder
 		for _, event := range events {
 			text.WriteString(render.Event(event) + "\n")
 		}
 		return text.String()
-	})
+	}, "No events.")
 }

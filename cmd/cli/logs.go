@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"bcode/messages"
-	"bcode/messages/client"
 	"bcode/store/config"
 	"bcode/supervisors/logs"
 	"bcode/ui/render"
@@ -59,7 +58,7 @@ func (c logsCmd) Run(s *session) error {
 
 // possibleActors are those that have a log, or may get one.
 func possibleActors(s *session, dir *logs.Dir) []string {
-	actors := append(dir.Actors(), messages.Daemon, messages.API, messages.Board, messages.Hardware, messages.Upkeep)
+	actors := append(dir.Actors(), messages.Daemon, messages.API, messages.Board, messages.Hardware, messages.Notifier, messages.Upkeep, messages.Worktrees)
 	settings, err := config.Load(s.home.Config)
 	if err != nil {
 		settings = &config.Config{} // logs are needed most when something is wrong
@@ -75,11 +74,10 @@ func possibleActors(s *session, dir *logs.Dir) []string {
 }
 
 func (c logsCmd) follow(s *session, actors []string) error {
-	s.start = startOnce
 	query := &messages.LogQuery{Actors: actors, Lines: int(c.Lines), Resume: map[string]messages.LogPosition{}}
 	streams := make([]render.Stream, len(actors))
 	headings := headings{wanted: len(actors) > 1}
-	return endOfStream(s, client.Follow(s.ctx, s.daemon(), messages.FollowLogs, query, func(chunk messages.LogChunk) error {
+	return follow(s, messages.FollowLogs, query, func(chunk messages.LogChunk) error {
 		query.Resume[chunk.Actor] = chunk.End
 		i, _ := slices.BinarySearch(actors, chunk.Actor)
 		text := streams[i].Clean(chunk.Data)
@@ -91,7 +89,7 @@ func (c logsCmd) follow(s *session, actors []string) error {
 		}
 		_, err := io.WriteString(s.stdout, headings.before(chunk.Actor, text))
 		return err
-	}))
+	})
 }
 
 // headings names the actor whenever the output moves to another's log.
@@ -110,13 +108,4 @@ func (h *headings) before(actor, text string) string {
 	}
 	h.current, h.midLine = actor, !strings.HasSuffix(text, "\n")
 	return text
-}
-
-// endOfStream takes `bcode down` as the normal end of following.
-func endOfStream(s *session, err error) error {
-	if messages.KindOf(err) != messages.NotRunning {
-		return err
-	}
-	s.notef("bcode is down.")
-	return nil
 }

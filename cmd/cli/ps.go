@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"golang.org/x/term"
-
 	"bcode/messages"
-	"bcode/ui"
+	"bcode/store/config"
 )
 
 type psCmd struct {
@@ -21,12 +17,23 @@ func (c psCmd) Run(s *session) error {
 	s.start = startNever
 	tree, err := ask(s, messages.Ps, struct{}{})
 	if err == nil {
-		tree, err = pick(tree, c.Agents)
+		tree, err = pick(withUnstarted(tree, c.Agents), c.Agents)
 	}
 	if err != nil {
 		return err
 	}
 	return s.showRows(tree, "")
+}
+
+// withUnstarted adds a row for each known CLI that is asked about and has never been started.
+func withUnstarted(tree []messages.Status, words []string) []messages.Status {
+	for _, word := range lowered(words) {
+		name := messages.ActorName(messages.Bridges, word)
+		if slices.Contains(config.KnownAgents, word) && !slices.ContainsFunc(tree, func(row messages.Status) bool { return row.Name == name }) {
+			tree = append(tree, messages.Status{Name: name, State: messages.Stopped})
+		}
+	}
+	return tree
 }
 
 // pick returns the rows that words name, or all if there are no words.
@@ -48,7 +55,7 @@ func pickBy[T any](all []T, words []string, nameOf func(T) string) ([]T, error) 
 			for _, item := range all {
 				names = append(names, nameOf(item))
 			}
-			return picked, fmt.Errorf("no actor %q has been started; there are: %s", word, messages.Brief(strings.Join(names, ", "), 400))
+			return picked, fmt.Errorf("there is no %q here; there are: %s", word, messages.Brief(strings.Join(names, ", "), 400))
 		}
 	}
 	return picked, nil
@@ -60,26 +67,4 @@ func lowered(words []string) []string {
 		lower[i] = strings.ToLower(word)
 	}
 	return lower
-}
-
-type dashboardCmd struct {
-	View        string            `enum:"ops" default:"ops" help:"The view to show: ops."`
-	Once        bool              `help:"Print the tree once, as plain text."`
-	Interactive bool              `hidden:""`
-	Interval    messages.Duration `hidden:""`
-}
-
-func (c dashboardCmd) Run(s *session) error {
-	if file, ok := s.stdout.(*os.File); !c.Once && !s.json && (!ok || !term.IsTerminal(int(file.Fd()))) {
-		return errors.New("cannot show the dashboard without a terminal: use `bcode ps`, or add --once")
-	}
-	s.start = startOnce
-	tree, err := ask(s, messages.Ps, struct{}{})
-	if err != nil {
-		return err
-	}
-	if c.Once || s.json {
-		return s.showRows(tree, "")
-	}
-	return ui.RunOps(s.ctx, s.daemon(), s.runQuietly)
 }

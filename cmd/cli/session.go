@@ -34,8 +34,10 @@ type session struct {
 	verb string
 
 	// tied makes a tree that this command starts end with it.
-	tied   bool
-	start  startRule
+	tied  bool
+	start startRule
+	// socket, if set, is used in place of the daemon's own.
+	socket string
 	client *client.Client
 }
 
@@ -56,6 +58,9 @@ func (s *session) daemon() *client.Client {
 	}
 	var connected atomic.Bool
 	s.client = client.New(func(ctx context.Context) (net.Conn, error) {
+		if s.socket != "" {
+			return keeper.DialSocket(ctx, s.socket)
+		}
 		if s.start == startNever || (s.start == startOnce && connected.Swap(true) && !keeper.WasUp(s.home)) {
 			return keeper.Dial(ctx, s.home)
 		}
@@ -72,6 +77,26 @@ func ask[In, Out any](s *session, call messages.Call[In, Out], in In) (Out, erro
 	ctx, cancel := context.WithTimeoutCause(s.ctx, answerWithin, silent)
 	defer cancel()
 	return client.Do(ctx, s.daemon(), call, in)
+}
+
+// call is ask, and shows the answer.
+func call[In, Out any](s *session, route messages.Call[In, Out], in In, text func(Out) string) error {
+	out, err := ask(s, route, in)
+	if err != nil {
+		return err
+	}
+	return show(s, out, func() string { return text(out) })
+}
+
+// follow takes `bcode down` as the normal end of a stream.
+func follow[In, Item any](s *session, stream messages.Stream[In, Item], query *In, handle func(Item) error) error {
+	s.start = startOnce
+	err := client.Follow(s.ctx, s.daemon(), stream, query, handle)
+	if messages.KindOf(err) != messages.NotRunning {
+		return err
+	}
+	s.notef("bcode is down.")
+	return nil
 }
 
 // show prints value as JSON if that was asked for, else the text for people.
@@ -122,6 +147,10 @@ func absolute(path string) string {
 	}
 	return filepath.Join(workDir(), path)
 }
+
+func place(repo string) messages.Place { return messages.Place{Dir: workDir(), Repo: absolute(repo)} }
+
+func shell(repo string) messages.Shell { return messages.Shell{Place: place(repo), Env: os.Environ()} }
 
 func lines(all []string) string { return strings.Join(all, "\n") + "\n" }
 

@@ -34,7 +34,7 @@ func respell(root *kong.Node, args []string) []string {
 			}
 			continue
 		}
-		if node.DefaultCmd != nil {
+		if node.DefaultCmd != nil && !isGlobal(arg) {
 			// Named outright, the default command shows its own flags under --help.
 			out, node = append(out, node.DefaultCmd.Name), node.DefaultCmd
 		}
@@ -65,6 +65,11 @@ func descend(node *kong.Node, word string) (words []string, reached *kong.Node) 
 		}
 	}
 	return nil, nil
+}
+
+// isGlobal flags can come before a subcommand.
+func isGlobal(arg string) bool {
+	return arg == "--json" || arg == "--home" || strings.HasPrefix(arg, "--home=")
 }
 
 func flagNamed(node *kong.Node, arg string) *kong.Flag {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestRespell(t *testing.T) {
-	root := kong.Must(&grammar{}).Model.Node
+	root := kong.Must(&globals{}, grammarFor(nil)...).Model.Node
 	for typed, want := range map[string]string{
 		"bridge-status --agents a b --json":      "bridge status --agents a --agents b --json",
 		"--json agent-check --agent a":           "--json agent check --agent a",

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -17,43 +14,26 @@ import (
 	"bcode/supervisors/keeper"
 )
 
-var templates = map[string][]string{
-	"local-pair":  {"codex", "hermes"},
-	"local-trio":  {"codex", "hermes", "claude"},
-	"local-squad": {"codex", "hermes", "claude", "openclaw"},
-}
-
 // teamFlags narrow a command from the whole tree to some bridges.
 type teamFlags struct {
-	Template string            `placeholder:"NAME" help:"Only the bridges of local-pair, local-trio or local-squad."`
+	Template string            `placeholder:"NAME" help:"Only the bridges of a preset, or of local-pair, local-trio or local-squad."`
 	Agents   []string          `placeholder:"NAME" help:"Only these agents' bridges."`
 	Repo     string            `placeholder:"DIR" help:"The bridges' repository, for requests sent from outside any."`
 	Timeout  messages.Duration `placeholder:"TIME" help:"How long to wait for it."`
 	Verbose  bool              `hidden:""`
 }
 
-func (f teamFlags) command(action messages.Action) (messages.Control, error) {
-	command := messages.Control{Action: action, Names: f.Agents, Settings: messages.Settings{Repo: f.Repo}, Timeout: f.Timeout}
-	members, ok := templates[strings.ToLower(f.Template)]
-	if !ok && f.Template != "" {
-		return command, fmt.Errorf("there is no template %q: the templates are %s", f.Template, strings.Join(slices.Sorted(maps.Keys(templates)), ", "))
-	}
-	if len(command.Names) == 0 {
-		command.Names = members
-	}
-	if len(command.Names) > 0 {
+func (f teamFlags) command(action messages.Action) messages.Control {
+	command := messages.Control{Action: action, Names: f.Agents, Preset: f.Template, Settings: messages.Settings{Repo: f.Repo}, Timeout: f.Timeout}
+	if len(f.Agents) > 0 || f.Template != "" {
 		command.Group = messages.Bridges
 	}
-	return command, nil
+	return command
 }
 
 // bringUp starts or restarts the team and shows the whole tree.
 func (f teamFlags) bringUp(s *session, action messages.Action) error {
-	command, err := f.command(action)
-	if err != nil {
-		return err
-	}
-	result, err := s.control(command)
+	result, err := s.control(f.command(action))
 	if err != nil {
 		return err
 	}
@@ -113,11 +93,7 @@ type downCmd struct {
 }
 
 func (c downCmd) Run(s *session) error {
-	command, err := c.command(messages.Stop)
-	if err != nil {
-		return err
-	}
-	if command.Group != "" {
+	if command := c.command(messages.Stop); command.Group != "" {
 		return s.stopActors(command)
 	}
 	patience := context.Background()

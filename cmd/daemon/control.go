@@ -8,6 +8,7 @@ import (
 
 	"bcode/actors/kit/git"
 	"bcode/messages"
+	"bcode/store"
 )
 
 // apply carries out a command, and returns the actors that it concerned.
@@ -20,6 +21,17 @@ func (t *team) apply(command messages.Control) ([]string, error) {
 	if command.Action != messages.Stop {
 		if err := cmp.Or(t.reload(), t.store.CheckSpace()); err != nil {
 			return nil, err
+		}
+	}
+	var preset messages.Preset
+	if command.Preset != "" {
+		var err error
+		if preset, err = t.preset(messages.PresetChoice{Name: command.Preset, Agents: command.Names}); err != nil {
+			return nil, err
+		}
+		command.Group, command.Names = messages.Bridges, nil
+		for _, profile := range preset.Profiles {
+			command.Names = append(command.Names, profile.Agent)
 		}
 	}
 	actors, err := t.choose(command)
@@ -35,7 +47,7 @@ func (t *team) apply(command messages.Control) ([]string, error) {
 			return nil, err
 		}
 	}
-	return t.start(command, actors)
+	return t.start(command, preset, actors)
 }
 
 func (t *team) choose(command messages.Control) ([]string, error) {
@@ -67,16 +79,19 @@ func (t *team) choose(command messages.Control) ([]string, error) {
 // byDefault reports whether a command that names nothing applies to an actor.
 func (t *team) byDefault(command messages.Control, actor string) bool {
 	m := t.member(actor)
+	group, name := messages.SplitName(actor)
 	switch command.Action {
 	case messages.Stop:
 		return m != nil && m.current().Wanted
 	case messages.Recover:
-		return m != nil && t.tree.Status(actor).State != messages.Running
+		profiles, _ := t.store.Profiles() // starting reads them again, and reports an error
+		_, hasProfile := profileOf(profiles, name)
+		state := t.tree.Status(actor).State
+		return state != messages.Running && (state != messages.Stopped || hasProfile)
 	}
-	group, name := messages.SplitName(actor)
-	_, configured := t.config().Agents[name]
+	_, configured := t.Config().Agents[name]
 	return group == messages.Services || configured || (m != nil && m.current().Wanted) ||
-		t.agent(setup{messages.Enrolment{Name: actor}, command.Env, t.config()}).Installed()
+		t.agent(setup{messages.Enrolment{Name: actor}, command.Env, t.Config()}).Installed()
 }
 
 func (t *team) stop(actors []string) error {
@@ -111,24 +126,26 @@ func (t *team) dropUndefined() error {
 }
 
 // start covers Start, Restart and Recover. Services bring their dependencies along.
-func (t *team) start(command messages.Control, chosen []string) ([]string, error) {
-	repo, err := git.Root(cmp.Or(command.Settings.Repo, command.Dir))
-	if err != nil && command.Settings.Repo != "" {
+func (t *team) start(command messages.Control, preset messages.Preset, chosen []string) ([]string, error) {
+	// A run that calls bcode must not pass its own identity on.
+	command.Env = command.Env.Without(messages.AgentVariable, messages.RequestVariable)
+	actors := t.withDependencies(chosen)
+	wishes, err := t.wishes(command, preset, actors)
+	if err != nil {
 		return nil, err
 	}
-	actors := t.withDependencies(chosen)
 	var members, stale []*member
 	var fresh []string
-	for _, actor := range actors {
+	for i, actor := range actors {
 		var before setup
 		if m := t.member(actor); m != nil {
 			before = m.current()
 		}
-		action := command.Action
-		if _, named := slices.BinarySearch(chosen, actor); !named {
-			action = messages.Start
+		if isDependency := i >= len(chosen); isDependency {
+			wishes[i].Action = messages.Start
 		}
-		after := setup{reenrol(before.Enrolment, actor, action, command, repo), command.Env, t.config()}
+		action := wishes[i].Action
+		after := setup{reenrol(before.Enrolment, actor, wishes[i]), command.Env, t.Config()}
 		m := t.enrol(after)
 		t.store.SaveEnrolments(after.Enrolment)
 		members = append(members, m)
@@ -144,7 +161,7 @@ func (t *team) start(command messages.Control, chosen []string) ([]string, error
 			m.checkDue.Store(true)
 		}
 	}
-	markErr := t.markUp()
+	markErr := cmp.Or(t.markUp(), t.saveProfiles(members))
 	t.remember()
 	if err := t.stopInOrder(stale, t.tree.Halt); err != nil {
 		return nil, err
@@ -159,24 +176,67 @@ func (t *team) start(command messages.Control, chosen []string) ([]string, error
 	return actors, markErr
 }
 
-// reenrol returns an actor's enrolment after a command. repo is the one that the
-// command named or was run in, if any. A bridge or service that is already wanted
+// wish is what one command asks of one actor.
+type wish struct {
+	messages.Control
+	// here is the repository that the command was run in, if any.
+	here string
+	// given comes from the command and its preset, and profile from the last start.
+	given, profile messages.Settings
+}
+
+// reenrol returns an actor's enrolment after a command. One that is already wanted
 // keeps its folders, unless the command names a repository or its own is gone.
-func reenrol(e messages.Enrolment, actor string, action messages.Action, command messages.Control, repo string) messages.Enrolment {
-	named := command.Settings.Repo != ""
-	afresh := e.Name == "" || (!e.Wanted && action == messages.Start && command.Group == "")
-	if afresh {
-		e = messages.Enrolment{Dir: command.Dir}
+func reenrol(e messages.Enrolment, actor string, w wish) messages.Enrolment {
+	if afresh := e.Name == "" || (!e.Wanted && w.Action == messages.Start && w.Group == ""); afresh {
+		e = messages.Enrolment{Dir: w.Dir}
 	}
-	e.Name, e.Wanted, e.Path = actor, true, command.Env.Get("PATH")
 	if group, _ := messages.SplitName(actor); group == messages.Bridges {
-		if named || e.Repo == "" || (action != messages.Recover && !git.Exists(e.Repo)) {
-			e.Repo, e.RepoNamed = repo, named
+		if !e.Wanted {
+			e.Settings, e.RepoNamed = w.profile.Over(messages.Settings{Repo: e.Repo}), w.profile.Repo != ""
 		}
-		e.MaxRestarts = cmp.Or(command.Settings.MaxRestarts, e.MaxRestarts)
-		e.CoolOff = cmp.Or(command.Settings.CoolOff, e.CoolOff)
+		e.Settings, e.RepoNamed = w.given.Over(e.Settings), e.RepoNamed || w.given.Repo != ""
+		if e.Repo == "" || (w.Action != messages.Recover && !git.Exists(e.Repo)) {
+			e.Repo, e.RepoNamed = w.here, false
+		}
 	}
+	e.Name, e.Wanted, e.Path = actor, true, w.Env.Get("PATH")
 	return e
+}
+
+// wishes works out each actor's settings, and refuses a repository that is none.
+func (t *team) wishes(command messages.Control, preset messages.Preset, actors []string) ([]wish, error) {
+	profiles, err := t.store.Profiles()
+	if err == nil && command.Settings.Repo != "" {
+		command.Settings.Repo, err = git.Root(command.Settings.Repo)
+	}
+	here, _ := git.Root(command.Dir)
+	wishes := make([]wish, len(actors))
+	for i, actor := range actors {
+		_, name := messages.SplitName(actor)
+		last, _ := profileOf(profiles, name)
+		chosen, _ := profileOf(preset.Profiles, name)
+		wishes[i] = wish{command, here, command.Settings.Over(chosen.Settings), last.Settings}
+		if given := &wishes[i].given; err == nil && given.Repo != command.Settings.Repo {
+			given.Repo, err = git.Root(given.Repo)
+		}
+	}
+	return wishes, err
+}
+
+// saveProfiles keeps the bridges' settings, with their repository only if it was named.
+func (t *team) saveProfiles(members []*member) error {
+	batch := store.Batch{}
+	for _, m := range members {
+		s := m.current()
+		if group, name := s.split(); group == messages.Bridges {
+			if !s.RepoNamed {
+				s.Repo = ""
+			}
+			batch.PutProfile(messages.Profile{Agent: name, Settings: s.Settings})
+		}
+	}
+	return t.store.Commit(batch)
 }
 
 func (t *team) withDependencies(chosen []string) []string {
@@ -196,7 +256,7 @@ func (t *team) withDependencies(chosen []string) []string {
 
 func (t *team) dependencies(actor string) (actors []string) {
 	if group, name := messages.SplitName(actor); group == messages.Services {
-		for _, dependency := range t.config().Services[name].DependsOn {
+		for _, dependency := range t.Config().Services[name].DependsOn {
 			actors = append(actors, messages.ActorName(group, dependency))
 		}
 	}

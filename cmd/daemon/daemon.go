@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -15,7 +17,9 @@ import (
 	"bcode/actors/api"
 	"bcode/actors/board"
 	"bcode/actors/hardware"
+	"bcode/actors/notifier"
 	"bcode/actors/upkeep"
+	"bcode/actors/worktrees"
 	"bcode/hw"
 	"bcode/messages"
 	"bcode/store"
@@ -52,13 +56,16 @@ type daemon struct {
 	meter  hw.Meter
 	team   *team
 
-	board      *board.Board
-	boardInbox *mailbox.Mailbox[messages.BoardInbox]
+	board          *board.Board
+	boardInbox     *mailbox.Mailbox[messages.BoardInbox]
+	worktreesInbox *mailbox.Mailbox[messages.WorktreesInbox]
+	importing      sync.Mutex
 	// core holds the core actors that have been started, in order.
 	core []string
 
-	started time.Time
-	history atomic.Pointer[messages.History]
+	hasAgentSocket bool
+	started        time.Time
+	history        atomic.Pointer[messages.History]
 	// unready is why only `ps` is answered, or nil.
 	unready atomic.Pointer[error]
 }
@@ -94,7 +101,8 @@ func Main(home paths.Paths) error {
 func assemble(home paths.Paths, link *keeper.Link, end context.CancelCauseFunc) (d *daemon, err error) {
 	d = &daemon{
 		home: home, link: link, store: store.New(home.Database()), logs: logs.NewDir(home.Logs),
-		boardInbox: mailbox.New[messages.BoardInbox](messages.Board), started: time.Now(),
+		boardInbox: mailbox.New[messages.BoardInbox](messages.Board), worktreesInbox: mailbox.New[messages.WorktreesInbox](messages.Worktrees),
+		started: time.Now(),
 	}
 	d.history.Store(&messages.History{})
 	if d.runner, err = proc.NewRunner(link.Owner); err != nil {
@@ -105,16 +113,19 @@ func assemble(home paths.Paths, link *keeper.Link, end context.CancelCauseFunc) 
 	if d.team, err = newTeam(d, link.Attach(func() { end(errKeeperLost) }), end); err != nil {
 		return nil, err
 	}
-	d.board = &board.Board{
-		Store: d.store, Events: d.events, Serve: d.boardInbox.Serve, Tell: d.team.tell,
-		MaxAttempts: func() int { return int(d.team.config().Supervision.MaxAttempts) },
-	}
+	d.board = &board.Board{Store: d.store, Events: d.events, Inbox: d.boardInbox, Team: d.team}
 	return d, nil
 }
 
 // serve brings the tree up in order and returns when ctx ends. If the store cannot
 // be opened, the api starts alone to say why, and the rest follows when it can.
 func (d *daemon) serve(ctx context.Context, end context.CancelCauseFunc) {
+	doors := api.API{{Socket: d.link.Socket, Routes: d.ownerRoutes(), Admit: d.admit}}
+	if socket, err := keeper.Listen(d.home.AgentSocket()); err != nil {
+		fmt.Fprintln(os.Stderr, "agents get no MCP server: cannot make their socket:", err)
+	} else {
+		doors, d.hasAgentSocket = append(doors, api.Door{Socket: socket, Routes: d.agentRoutes(), Admit: d.admit}), true
+	}
 	for {
 		err := d.boot(ctx)
 		if err == nil {
@@ -122,7 +133,7 @@ func (d *daemon) serve(ctx context.Context, end context.CancelCauseFunc) {
 		} else {
 			d.unready.Store(&err)
 		}
-		d.startCore(ctx, messages.API, api.API{Socket: d.link.Socket, Routes: d.routes(), Admit: d.admit}.Run)
+		d.startCore(ctx, messages.API, doors.Run)
 		if err == nil || !wake.Sleep(ctx, retryBoot) || !d.link.HomeExists() {
 			break
 		}
@@ -149,6 +160,12 @@ func (d *daemon) boot(ctx context.Context) error {
 	d.startCore(ctx, messages.Board, d.board.Run)
 	d.startCore(ctx, messages.Hardware, hardware.Hardware{Runner: d.runner, Meter: &d.meter}.Run)
 	d.startCore(ctx, messages.Upkeep, upkeep.Upkeep{Store: d.store}.Run)
+	d.startCore(ctx, messages.Worktrees, (&worktrees.Worktrees{
+		Store: d.store, Events: d.events, Runner: d.runner, Inbox: d.worktreesInbox, Scratch: d.home.Scratch(), InUse: d.requestIn,
+	}).Run)
+	d.startCore(ctx, messages.Notifier, notifier.Notifier{
+		Store: d.store, Events: d.events, Runner: d.runner, Command: func() []string { return d.team.Config().Notify.Command },
+	}.Run)
 	d.team.restore(enrolments)
 	return nil
 }

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"os"
 	"sync/atomic"
 
 	"bcode/actors/bridge"
@@ -74,10 +75,18 @@ func (d *daemon) actor(m *member) supervisors.Actor {
 	actor.Run = (&bridge.Bridge{Inbox: m.inbox, Board: d.boardInbox, Setup: func() bridge.Setup {
 		s := m.current()
 		setup := bridge.Setup{Agent: d.agent(s), Repo: s.Repo}
+		if self, err := os.Executable(); d.hasAgentSocket && err == nil && exists(self) {
+			setup.Team = []string{self, "mcp", "--socket", d.home.AgentSocket()}
+		}
 		if m.checkDue.Load() {
 			setup.Checked = func() { m.checkDue.Store(false) }
 		}
 		return setup
 	}}).Run
 	return actor
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

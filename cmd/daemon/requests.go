@@ -3,80 +3,123 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
+	"time"
 
-	"bcode/actors/kit/git"
 	"bcode/messages"
 )
 
-func (d *daemon) sendRequest(ctx context.Context, submission messages.Submission) (messages.Receipt, error) {
-	job := submission.Job
-	job.From = strings.ToLower(strings.TrimSpace(job.From))
-	bridge, err := d.team.resolve(messages.Bridges, job.To)
-	if err = cmp.Or(err, job.Validate()); err != nil {
-		return messages.Receipt{}, err
-	}
-	_, job.To = messages.SplitName(bridge)
-	if job.Repo, err = d.repoFor(bridge, job.Repo, submission.Dir); err != nil {
-		return messages.Receipt{}, err
-	}
-	request, err := askBoard(d, messages.BoardInbox.Submit)(ctx, job)
-	return messages.Receipt{Request: request, Bridge: d.tree.Status(bridge)}, err
+func (d *daemon) aged(request messages.Request) messages.Request {
+	return request.Aged(time.Now(), d.team.Config().Team.StaleAfter.Std())
 }
 
-// repoFor takes the repository named, else the one around dir, else the one that
-// was named when the bridge was started.
-func (d *daemon) repoFor(bridge, named, dir string) (string, error) {
-	repo, err := git.Root(cmp.Or(named, dir))
-	if m := d.team.member(bridge); err != nil && named == "" && m != nil && m.current().RepoNamed {
-		return git.Root(m.current().Repo)
+func (d *daemon) requests(query messages.Query) ([]messages.Request, error) {
+	requests, err := d.store.Requests(query)
+	for i := range requests {
+		requests[i] = d.aged(requests[i])
 	}
-	return repo, err
+	return requests, err
+}
+
+func (d *daemon) trace(id string) (messages.Trace, error) {
+	found, err := d.requestOf(id)
+	if err != nil {
+		return messages.Trace{}, err
+	}
+	request, requestErr := d.store.Request(found.ID)
+	asked, askedErr := d.store.Message(found.ID)
+	thread, threadErr := d.store.Thread(found.ID)
+	return messages.Trace{Request: d.aged(request), Messages: slices.Insert(thread, 0, asked)}, cmp.Or(requestErr, askedErr, threadErr)
+}
+
+// holdUp says why a queued request is not being taken up, or returns nil.
+func (d *daemon) holdUp(request messages.Request) *messages.Status {
+	if !request.State.Queued() || request.State == messages.RequestRunning || request.To == messages.Operator {
+		return nil
+	}
+	bridge := d.tree.Status(messages.ActorName(messages.Bridges, request.To))
+	unavailable := func(state messages.State, why, hint string) *messages.Status {
+		return &messages.Status{Name: bridge.Name, State: state, Failure: messages.Unavailable, Error: why, Hint: hint}
+	}
+	mate := d.board.Teammate(request.To)
+	switch {
+	case request.Imported:
+		return unavailable(messages.Paused, "it was imported, so no agent is started on it", "run `bcode request retry "+request.ID+"`")
+	case request.Floating:
+		return unavailable(messages.Waiting, "no agent is available", "it goes to the first that is; see `bcode availability`")
+	case mate.State.Bars():
+		held := unavailable(messages.Waiting, request.To+" is "+mate.Why, "run `bcode availability set --agent "+request.To+" --state auto`")
+		if !mate.Until.IsZero() {
+			held.RetryAt = &mate.Until
+		}
+		return held
+	case bridge.State == messages.Stopped:
+		return unavailable(messages.Stopped, bridge.Name+" is not up", fmt.Sprintf("run `bcode up`, or `bcode bridge start %s`", request.To))
+	case bridge.State == messages.Running || bridge.State == messages.Starting:
+		return nil
+	}
+	return &bridge
 }
 
 // awaitRequest looks again only after an event about the request or its bridge.
 func (d *daemon) awaitRequest(ctx context.Context, wait messages.Await) (messages.Receipt, error) {
+	waitingFor, endWait := "", func() {}
+	defer func() { endWait() }()
+	within, _ := d.store.BareRequest(wait.Within) // none, unless the waiter is in a run
 	for seen := d.events.Last(); ; {
 		request, err := d.store.Request(wait.ID)
 		if err != nil || !request.State.Open() {
-			return messages.Receipt{Request: request}, err
+			return messages.Receipt{Request: &request}, err
 		}
-		bridge := d.tree.Status(messages.ActorName(messages.Bridges, request.To))
-		if heldUp := bridge.State != messages.Running && bridge.State != messages.Starting; heldUp && bridge.State != wait.Known {
+		if held := d.holdUp(request); held != nil && held.State != wait.Known {
 			// The run that held the bridge up has been settled by now.
 			request, err := d.store.Request(wait.ID)
-			return messages.Receipt{Request: request, Bridge: bridge}, err
+			return messages.Receipt{Request: &request, HoldUp: held}, err
 		}
-		for news := false; !news; {
-			batch, missed, err := d.events.After(ctx, seen)
+		if within.State == messages.RequestRunning && request.To != waitingFor {
+			end, err := d.board.Waits.Begin(within.To, request.To)
 			if err != nil {
 				return messages.Receipt{}, err
 			}
-			seen = batch[len(batch)-1].ID
-			news = missed || slices.ContainsFunc(batch, func(e messages.Event) bool {
-				return e.Request == wait.ID || (e.Actor == bridge.Name && e.Request == "")
-			})
+			endWait()
+			waitingFor, endWait = request.To, end
+		}
+		bridge := messages.ActorName(messages.Bridges, request.To)
+		if seen, err = d.awaitEvent(ctx, seen, func(e messages.Event) bool {
+			return e.Request == wait.ID || (e.Actor == bridge && e.Request == "")
+		}); err != nil {
+			return messages.Receipt{}, err
 		}
 	}
 }
 
-func (d *daemon) checkAgent(ctx context.Context, check messages.AgentCheck) ([]messages.Finding, error) {
-	if err := d.team.reload(); err != nil {
-		return nil, err
+// awaitEvent returns the id of the last event once one after seen may matter.
+func (d *daemon) awaitEvent(ctx context.Context, seen int64, matters func(messages.Event) bool) (int64, error) {
+	for {
+		batch, missed, err := d.events.After(ctx, seen)
+		if err != nil {
+			return seen, err
+		}
+		if seen = batch[len(batch)-1].ID; missed || slices.ContainsFunc(batch, matters) {
+			return seen, nil
+		}
 	}
-	bridge, err := d.team.resolve(messages.Bridges, check.Agent)
-	if err != nil {
-		return nil, err
+}
+
+func (d *daemon) followMessages(ctx context.Context, query messages.Query, send func(messages.Message) error) error {
+	for seen := d.events.Last(); ; query.Limit = 0 {
+		batch, err := d.store.Messages(query)
+		for _, m := range batch {
+			if err == nil {
+				query.After, err = m.Number, send(m)
+			}
+		}
+		if err == nil {
+			seen, err = d.awaitEvent(ctx, seen, func(e messages.Event) bool { return e.From != "" })
+		}
+		if err != nil {
+			return err
+		}
 	}
-	repo, err := d.repoFor(bridge, check.Repo, check.Dir)
-	if err != nil {
-		return nil, err
-	}
-	as, whose := setup{messages.Enrolment{Name: bridge, Dir: check.Dir}, check.Env, d.team.config()}, "this shell's, since the bridge is not up"
-	if m := d.team.member(bridge); m != nil && m.current().Wanted {
-		as, whose = m.current(), "the bridge's, as it was last started"
-	}
-	environment := messages.Finding{Check: "environment", Verdict: messages.Pass, Detail: whose}
-	return append([]messages.Finding{environment}, d.agent(as).Trial(ctx, repo)...), nil
 }

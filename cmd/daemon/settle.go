@@ -71,7 +71,7 @@ func (d *daemon) unproven(actors []string) (wait time.Duration) {
 		status := d.tree.Status(actor)
 		if !d.settled(actor) {
 			wait = max(wait, time.Millisecond)
-		} else if group == messages.Services && status.State == messages.Running && !d.team.config().Services[name].Ready.IsSet() {
+		} else if group == messages.Services && status.State == messages.Running && !d.team.Config().Services[name].Ready.IsSet() {
 			wait = max(wait, proofOfLife-time.Since(status.Since))
 		}
 	}

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -54,29 +53,7 @@ func (d *daemon) ownRow() messages.Status {
 }
 
 func (d *daemon) followEvents(ctx context.Context, query messages.EventQuery, send func(messages.Event) error) error {
-	for seen, fromStore := d.events.Last(), true; ; {
-		var batch []messages.Event
-		var err error
-		if fromStore {
-			batch, err = d.store.Events(query)
-			fromStore, query.Limit = false, 0
-		} else if batch, fromStore, err = d.events.After(ctx, seen); err == nil {
-			query.After = cmp.Or(query.After, seen)
-			seen = batch[len(batch)-1].ID
-		}
-		if err != nil {
-			return err
-		}
-		for _, event := range batch {
-			// A reader that fell behind gets this batch from the store, with what it missed.
-			if !fromStore && query.Wants(event) {
-				if err := send(event); err != nil {
-					return err
-				}
-				query.After = event.ID
-			}
-		}
-	}
+	return d.events.Follow(ctx, query, d.store.Events, send)
 }
 
 func (d *daemon) followLogs(ctx context.Context, query messages.LogQuery, send func(messages.LogChunk) error) error {

@@ -52,7 +52,8 @@ func newTeam(d *daemon, keeper io.Writer, giveUp context.CancelCauseFunc) (*team
 	return t, t.load(inherited.Config)
 }
 
-func (t *team) config() *config.Config { return t.loaded.Load().Config }
+// Config is the configuration as it was last read and found good.
+func (t *team) Config() *config.Config { return t.loaded.Load().Config }
 
 func (t *team) load(text string) error {
 	if last := t.loaded.Load(); last != nil && last.text == text {
@@ -77,18 +78,18 @@ func (t *team) reload() error {
 // defined lists the names that the configuration allows in a group.
 func (t *team) defined(group string) []string {
 	if group == messages.Bridges {
-		return t.config().AgentNames()
+		return t.Config().AgentNames()
 	}
-	return t.config().ServiceNames()
+	return t.Config().ServiceNames()
 }
 
 func (t *team) isDefined(actor string) bool {
 	group, name := messages.SplitName(actor)
 	if group == messages.Bridges {
-		_, custom := t.config().Agents[name]
+		_, custom := t.Config().Agents[name]
 		return custom || slices.Contains(config.KnownAgents, name)
 	}
-	_, ok := t.config().Services[name]
+	_, ok := t.Config().Services[name]
 	return ok
 }
 
@@ -145,9 +146,18 @@ func (t *team) enrol(s setup) *member {
 	return m
 }
 
-// tell drops the letter if the mailbox is full, which it is only while the bridge
+// Bridge is for the board.
+func (t *team) Bridge(agent string) (messages.Status, messages.Settings) {
+	name := messages.ActorName(messages.Bridges, agent)
+	if m := t.member(name); m != nil {
+		return t.tree.Status(name), m.current().WithDefaults()
+	}
+	return messages.Status{Name: name}, messages.Settings{}.WithDefaults()
+}
+
+// Tell drops the letter if the mailbox is full, which it is only while the bridge
 // is not running. A bridge asks the board for work when it starts.
-func (t *team) tell(agent string, letter func(messages.BridgeInbox)) {
+func (t *team) Tell(agent string, letter func(messages.BridgeInbox)) {
 	if m := t.member(messages.ActorName(messages.Bridges, agent)); m != nil {
 		_ = m.inbox.Tell(letter)
 	}
@@ -177,7 +187,7 @@ func (t *team) restore(enrolments []messages.Enrolment) {
 		if !ok {
 			env = messages.Env(os.Environ()).With("PATH", enrolment.Path)
 		}
-		t.enrol(setup{enrolment, env, t.config()})
+		t.enrol(setup{enrolment, env, t.Config()})
 		t.tree.Declare(enrolment.Name)
 	}
 	t.inherited, t.restored = nil, true
@@ -207,7 +217,7 @@ func (t *team) stopInOrder(members []*member, stop func(actor string) error) err
 		dependents[m.current().Name] = new(sync.WaitGroup)
 	}
 	// Today's configuration has no cycles, which a mix of older ones might.
-	services := t.config().Services
+	services := t.Config().Services
 	needs := func(m *member) (groups []*sync.WaitGroup) {
 		if group, name := m.current().split(); group == messages.Services {
 			for _, dependency := range services[name].DependsOn {

@@ -29,7 +29,13 @@ type Config struct {
 	Agents      map[string]Agent   `yaml:"agents"`
 	Services    map[string]Service `yaml:"services"`
 	Supervision Supervision        `yaml:"supervision"`
-	Inference   struct {
+	Team        Team               `yaml:"team"`
+	// Routing adds to the built-in rules, by agent.
+	Routing map[string]Routing `yaml:"routing"`
+	Notify  struct {
+		Command []string `yaml:"command"`
+	} `yaml:"notify"`
+	Inference struct {
 		Mode        string `yaml:"mode"`
 		ExternalURL string `yaml:"external_url"`
 	} `yaml:"inference"`
@@ -94,6 +100,27 @@ func DefaultSupervision() Supervision {
 		MaxRateLimitDelay: Duration(5 * time.Minute),
 		StopTimeout:       Duration(3 * time.Second),
 	}
+}
+
+// Team holds the times and limits of requests and claims.
+type Team struct {
+	StaleAfter    Duration `yaml:"stale_after"`
+	EscalateAfter Duration `yaml:"escalate_after"`
+	ClaimLease    Duration `yaml:"claim_lease"`
+	// MaxDepth and MaxOffspring bound the requests that agents send while they answer one.
+	MaxDepth     Count `yaml:"max_depth"`
+	MaxOffspring Count `yaml:"max_offspring"`
+}
+
+// DefaultTeam applies when the file says nothing.
+func DefaultTeam() Team {
+	return Team{Duration(5 * time.Minute), Duration(15 * time.Minute), Duration(time.Hour), 8, 50}
+}
+
+// Routing gives the points that words of a request, and its files, earn an agent.
+type Routing struct {
+	Keywords map[string]Count `yaml:"keywords"`
+	Files    map[string]Count `yaml:"files"`
 }
 
 // Decoded turns a saved text file into UTF-8, whatever byte order mark it has.

@@ -34,7 +34,7 @@ func problemAt(at *token.Token, format string, args ...any) error {
 
 // Parse checks text, the content of the file at path. Its errors give file, line and cause.
 func Parse(path, text string) (*Config, error) {
-	config := &Config{Supervision: DefaultSupervision()}
+	config := &Config{Supervision: DefaultSupervision(), Team: DefaultTeam()}
 	if err := config.decode(strings.ReplaceAll(text, "\r\n", "\n")); err != nil {
 		p := explain(err)
 		return nil, fmt.Errorf("cannot use the configuration: %s:%d: %s", path, p.line, p.cause)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"bcode/messages"
 )
 
 const maxNameLen = 64
@@ -44,6 +46,11 @@ func (c *Config) validate() *fault {
 			return f.under("services", name)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.Routing)) {
+		if _, custom := c.Agents[name]; !custom && !slices.Contains(KnownAgents, name) {
+			return &fault{[]string{"routing", name}, "there is no such agent"}
+		}
+	}
 	return cmp.Or(
 		c.findCycle(),
 		faultIf(c.Supervision.MaxAttempts < 1, "must be 1 or more", "supervision", "max_attempts"),
@@ -60,7 +67,7 @@ func (a Agent) validate(name string) *fault {
 	known := slices.Contains(KnownAgents, name)
 	return cmp.Or(
 		validateEntry(name, a.Command, a.Env),
-		faultIf(name == "operator", "this name stands for you; choose another"),
+		faultIf(name == messages.Operator || name == messages.System, "this name is taken; choose another"),
 		faultIf(len(a.Command) == 0 && !known, "needs a command, since it is not one of "+strings.Join(KnownAgents, ", ")),
 	)
 }

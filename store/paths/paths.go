@@ -67,6 +67,9 @@ func (p Paths) Prepare() error {
 func (p Paths) Socket() string   { return filepath.Join(p.State, "daemon.sock") }
 func (p Paths) Database() string { return filepath.Join(p.State, "db") }
 
+// AgentSocket takes only the calls that a sandboxed agent may make.
+func (p Paths) AgentSocket() string { return filepath.Join(p.State, "agents.sock") }
+
 // TreeLock is held for as long as a keeper or a daemon lives.
 func (p Paths) TreeLock() string { return filepath.Join(p.State, "tree.lock") }
 

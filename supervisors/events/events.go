@@ -70,3 +70,29 @@ func (b *Bus) After(ctx context.Context, id int64) (events []messages.Event, mis
 	})
 	return events, missed, err
 }
+
+// Follow passes on the events that query selects: first those that history has,
+// then each as it comes. A reader that falls behind catches up from history.
+func (b *Bus) Follow(ctx context.Context, query messages.EventQuery, history func(messages.EventQuery) ([]messages.Event, error), send func(messages.Event) error) error {
+	seen := b.Last()
+	batch, err := history(query)
+	for query.Limit = 0; err == nil; {
+		for _, event := range batch {
+			if query.Wants(event) {
+				if err := send(event); err != nil {
+					return err
+				}
+				query.After = event.ID
+			}
+		}
+		query.After = max(query.After, seen)
+		var missed bool
+		if batch, missed, err = b.After(ctx, seen); err == nil {
+			seen = batch[len(batch)-1].ID
+		}
+		if missed {
+			batch, err = history(query)
+		}
+	}
+	return err
+}

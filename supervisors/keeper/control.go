@@ -25,8 +25,13 @@ const (
 )
 
 // Dial connects to the daemon. It gives a NotRunning error if there is none.
-func Dial(ctx context.Context, home paths.Paths) (conn net.Conn, err error) {
-	err = withShortPath(home.Socket(), func(path string) (err error) {
+func Dial(ctx context.Context, home paths.Paths) (net.Conn, error) {
+	return DialSocket(ctx, home.Socket())
+}
+
+// DialSocket is Dial for any of the daemon's sockets.
+func DialSocket(ctx context.Context, socket string) (conn net.Conn, err error) {
+	err = withShortPath(socket, func(path string) (err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
 		return err
 	})
@@ -72,7 +77,7 @@ func start(ctx context.Context, link *Link, memo func() (json.RawMessage, error)
 	if link.Memo, err = memo(); err != nil {
 		return nil, err
 	}
-	if link.Socket, err = listen(link.home.Socket()); err != nil {
+	if link.Socket, err = Listen(link.home.Socket()); err != nil {
 		return nil, fmt.Errorf("cannot make the daemon's socket: %w", err)
 	}
 	defer link.Socket.Close()
@@ -82,7 +87,8 @@ func start(ctx context.Context, link *Link, memo func() (json.RawMessage, error)
 	return Dial(ctx, link.home)
 }
 
-func listen(socket string) (file *os.File, err error) {
+// Listen makes a socket that only its owner can reach.
+func Listen(socket string) (file *os.File, err error) {
 	_ = os.Remove(socket) // a stale one; if it stays, listening says so
 	err = withShortPath(socket, func(path string) error {
 		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})

@@ -60,7 +60,7 @@ func Span(d time.Duration) string {
 // Event gives one line of the timeline.
 func Event(event messages.Event) string {
 	text := strings.TrimSpace(event.Request + " " + event.Text)
-	return messages.Clean(fmt.Sprintf("%s  %-17s  %-16s  %s", event.Time.Local().Format(time.DateTime), event.Kind, event.Actor, text))
+	return messages.Clean(fmt.Sprintf("%s  %-17s  %-16s  %s", event.Time.Local().Format(time.DateTime), event.Kind, strings.TrimSuffix(event.Actor, "/"), text))
 }
 
 // Usage is empty if the CLI reported none.

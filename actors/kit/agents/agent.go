@@ -23,7 +23,7 @@ import (
 
 // driver is all that is particular to one CLI.
 type driver struct {
-	// invoke sets the arguments of a run that changes nothing.
+	// invoke sets the arguments of a run.
 	invoke func(*invocation) error
 	// The readers get each line, and then the exit status. Any may be nil.
 	stdout, stderr func(t *transcript, line string)
@@ -34,6 +34,8 @@ type driver struct {
 	safeInPlace bool
 	// nests is true if the CLI builds a sandbox of its own, which must work inside ours.
 	nests bool
+	// resumes is true if the CLI can continue a conversation.
+	resumes bool
 	// hidden are the repository's top-level files from which the CLI would run commands.
 	hidden []string
 	// state is what the CLI must write, relative to the home folder.
@@ -53,12 +55,32 @@ func driverFor(name string) driver {
 
 // invocation is a run being put together.
 type invocation struct {
-	prompt  string // goes to stdin
+	prompt string // goes to stdin
+	// edit allows changes to dir, and resume is the conversation to continue.
+	edit   bool
+	resume string
+	// team is the command line of bcode's MCP server, for a CLI that takes one.
+	team    []string
 	dir     string
 	scratch string // a folder that lasts as long as the run
 	timeout time.Duration
 	args    []string
 	env     messages.Env
+}
+
+// ifEdit picks a flag's value.
+func (in *invocation) ifEdit(yes, no string) string {
+	if in.edit {
+		return yes
+	}
+	return no
+}
+
+// resumeWith adds the flag that continues a conversation, if there is one to continue.
+func (in *invocation) resumeWith(flag string) {
+	if in.resume != "" {
+		in.args = append(in.args, flag, in.resume)
+	}
 }
 
 // Agent is a CLI or a custom command, as the user started it.
@@ -77,6 +99,13 @@ type Agent struct {
 // Task is one run.
 type Task struct {
 	Prompt, Repo string
+	// Edit allows the run to change Repo, which is a session's worktree.
+	Edit bool
+	// Conversation is the one to continue. If the agent does not have it, the run
+	// starts afresh with Recap before the prompt.
+	Conversation, Recap string
+	// Team is the command line of the MCP server to offer, if any.
+	Team []string
 	// Log gets a readable account of the run as it goes, from one goroutine at a time.
 	Log     io.Writer
 	Started func(pid int)
@@ -121,6 +150,20 @@ func (a Agent) Installed() bool {
 // Run returns when the agent and all that it started are gone. If ctx ends first,
 // the outcome has neither reply nor failure.
 func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
+	if task.Conversation != "" && task.Conversation[0] != '-' && a.driver().resumes {
+		// The CLIs refuse an unknown id in many words, but all before the model says anything.
+		outcome, progressed := a.runOnce(ctx, task)
+		if failure := outcome.Failure; failure == nil || progressed || !(failure.Class.IsCrash() || failure.Class == messages.Config) {
+			return outcome
+		}
+	}
+	task.Prompt, task.Conversation = task.Recap+task.Prompt, ""
+	outcome, _ := a.runOnce(ctx, task)
+	outcome.Afresh = task.Recap != ""
+	return outcome
+}
+
+func (a Agent) runOnce(ctx context.Context, task Task) (_ messages.Outcome, progressed bool) {
 	timeout := cmp.Or(a.Config.Timeout.Std(), config.DefaultRunTimeout)
 	late := messages.Fail(messages.Crash, "it gave no reply within %s", timeout).
 		WithHint("read `bcode logs %s`; if it needs longer, raise agents.%[1]s.timeout", a.Name)
@@ -128,7 +171,7 @@ func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
 	defer cancel()
 
 	t := newTranscript(a.driver(), a.Env.WithAll(a.Config.Env), task.Log, cancel)
-	err := a.run(runCtx, task, &invocation{prompt: task.Prompt, dir: task.Repo, timeout: timeout}, t)
+	err := a.run(runCtx, task, &invocation{prompt: task.Prompt, dir: task.Repo, timeout: timeout, edit: task.Edit, resume: task.Conversation, team: task.Team}, t)
 	outcome := t.conclude(err)
 	if ctx.Err() != nil && outcome.Reply == "" {
 		outcome.Failure = nil
@@ -136,7 +179,7 @@ func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
 	if outcome.Failure != nil && outcome.Failure.Hint == "" {
 		outcome.Failure.Hint = a.hint(outcome.Failure.Class)
 	}
-	return outcome
+	return outcome, t.usedTool || outcome.Usage.OutputTokens > 0 || errors.Is(err, late)
 }
 
 func (a Agent) run(ctx context.Context, task Task, in *invocation, t *transcript) error {

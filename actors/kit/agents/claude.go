@@ -15,12 +15,16 @@ func claude() driver {
 			in.args = []string{
 				"-p", "--output-format", "stream-json", "--verbose",
 				"--setting-sources", "user", "--strict-mcp-config", // the repository's hooks and servers stay off
-				"--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob",
+				"--permission-mode", in.ifEdit("acceptEdits", "dontAsk"), "--tools", in.ifEdit("Read,Grep,Glob,Edit,Write", "Read,Grep,Glob"),
+			}
+			in.resumeWith("--resume")
+			if in.team != nil {
+				in.args = append(in.args, "--mcp-config", serversJSON(in.team), "--allowedTools", "mcp__"+serverName)
 			}
 			return nil
 		},
 		stdout: readClaude, exit: refusedToStart,
-		safeInPlace: true, state: []string{".claude", ".claude.json"},
+		safeInPlace: true, resumes: true, state: []string{".claude", ".claude.json"},
 		loginCheck: []string{"auth", "status"},
 		loggedOut: func(output string) bool {
 			var status struct{ LoggedIn *bool }

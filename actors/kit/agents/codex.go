@@ -2,7 +2,7 @@ package agents
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,21 +17,24 @@ const codexMaxPrompt = 1 << 20
 func codex() driver {
 	return driver{
 		invoke: invokeCodex, stdout: readCodex, exit: refusedToStart,
-		safeInPlace: true, nests: true, state: []string{".codex"},
+		safeInPlace: true, resumes: true, nests: true, state: []string{".codex"},
 		login: "codex login", install: "npm install -g @openai/codex",
 	}
 }
 
 func invokeCodex(in *invocation) error {
-	quotedDir, err := json.Marshal(in.dir) // a JSON string is a TOML string too
-	if err != nil {
-		return err
-	}
 	in.args = []string{
-		"exec", "--json", "-s", "read-only", "-c", `approval_policy="never"`,
+		"exec", "--json", "-s", in.ifEdit("workspace-write", "read-only"), "-c", `approval_policy="never"`,
 		// In a project that the user once trusted, codex would start the repository's MCP servers.
-		"-c", "projects={" + string(quotedDir) + `={trust_level="untrusted"}}`, "-",
+		"-c", "projects={" + quoted(in.dir) + `={trust_level="untrusted"}}`,
 	}
+	if in.team != nil {
+		// Without the approval it cancels each call, and by default it gives one a minute.
+		in.args = append(in.args, "-c", fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,default_tools_approval_mode="approve",required=true,tool_timeout_sec=%d}`,
+			serverName, quoted(in.team[0]), quoted(in.team[1:]), int(in.timeout.Seconds())+1))
+	}
+	in.resumeWith("resume")
+	in.args = append(in.args, "-")
 	if utf8.RuneCountInString(in.prompt) <= codexMaxPrompt {
 		return nil
 	}

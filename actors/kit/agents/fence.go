@@ -10,6 +10,7 @@ import (
 
 	"bcode/actors/kit/git"
 	"bcode/messages"
+	"bcode/store/paths"
 	"bcode/supervisors/proc"
 )
 
@@ -18,10 +19,19 @@ import (
 func (a Agent) fence(ctx context.Context, in *invocation) (sandbox []string, err error) {
 	d := a.driver()
 	if sandbox, err = Bubblewrap(ctx, a.Runner, a.Env, d.nests); err == nil {
-		mounts, err := d.mounts(in, a.Home.State)
+		mounts, err := d.mounts(in, a.Home)
 		return slices.Concat(sandbox, mounts, []string{"--chdir", in.dir, "--"}), err
 	}
 	if d.safeInPlace {
+		return nil, nil
+	}
+	if in.edit {
+		// Its edits must land in the worktree, so a copy will not do.
+		for _, name := range d.hidden {
+			if _, err := os.Lstat(filepath.Join(in.dir, name)); err == nil {
+				return nil, messages.Fail(messages.Rejected, "%s could run commands from the worktree's %s, which only bubblewrap can hide: install it, or ask another agent", a.Name, name)
+			}
+		}
 		return nil, nil
 	}
 	checkout := in.dir
@@ -50,19 +60,20 @@ func Bubblewrap(ctx context.Context, runner *proc.Runner, env messages.Env, nest
 }
 
 // mounts makes the repository read-only and hides the files that the CLI would obey.
-// It hides bcode's state too, since the socket would run commands outside.
-func (d driver) mounts(in *invocation, state string) (args []string, err error) {
-	state, stateErr := filepath.EvalSymlinks(state)
+// It hides bcode's state too, since the daemon's socket would run commands outside.
+func (d driver) mounts(in *invocation, own paths.Paths) (args []string, err error) {
+	state, stateErr := filepath.EvalSymlinks(own.State)
 	scratch, scratchErr := filepath.EvalSymlinks(in.scratch)
 	if err := cmp.Or(stateErr, scratchErr); err != nil {
 		return nil, err
 	}
-	shared := git.CommonDir(in.dir)
-	if filepath.Base(shared) == ".git" {
-		shared = filepath.Dir(shared) // the main checkout, which differs from a linked worktree
-	}
-	for _, dir := range slices.Compact([]string{shared, in.dir}) {
+	for _, dir := range slices.Compact([]string{git.Main(in.dir), in.dir}) {
 		args = append(args, "--ro-bind", dir, dir)
+	}
+	if in.edit {
+		// Its .git file stays as it is, since bcode's own git follows that.
+		pointer := filepath.Join(in.dir, ".git")
+		args = append(args, "--bind", in.dir, in.dir, "--ro-bind", pointer, pointer)
 	}
 	// A checkout may hold the home folder, as one of dotfiles does.
 	home, _ := filepath.EvalSymlinks(in.env.Get("HOME"))
@@ -71,7 +82,8 @@ func (d driver) mounts(in *invocation, state string) (args []string, err error) 
 			args = append(args, "--bind", path, path)
 		}
 	}
-	args = append(args, "--tmpfs", state, "--bind", scratch, scratch, "--remount-ro", state)
+	socket := filepath.Join(state, filepath.Base(own.AgentSocket()))
+	args = append(args, "--tmpfs", state, "--bind", scratch, scratch, "--bind-try", socket, socket, "--remount-ro", state)
 	if home == in.dir {
 		return args, nil // its dot files are the user's own settings
 	}

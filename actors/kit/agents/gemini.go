@@ -12,12 +12,13 @@ func gemini() driver {
 	return driver{
 		invoke: func(in *invocation) error {
 			// Headless, the default approval mode leaves out the tools that write or run.
-			in.args = []string{"--skip-trust", "--approval-mode", "default", "-o", "stream-json"}
+			in.args = []string{"--skip-trust", "--approval-mode", in.ifEdit("auto_edit", "default"), "-o", "stream-json"}
+			in.resumeWith("--resume")
 			in.env = in.env.With("TMPDIR", in.scratch)
 			return nil
 		},
 		stdout: readGemini, stderr: readGeminiRetry, exit: readGeminiExit,
-		hidden: []string{".gemini", ".env"}, state: []string{".gemini"},
+		resumes: true, hidden: []string{".gemini", ".env"}, state: []string{".gemini"},
 		login: "gemini", install: "npm install -g @google/gemini-cli",
 	}
 }

@@ -21,7 +21,7 @@ func hermes() driver {
 				t.Conversation = strings.TrimSpace(id)
 			}
 		},
-		hidden: []string{".hermes"}, state: []string{".hermes"},
+		resumes: true, hidden: []string{".hermes"}, state: []string{".hermes"},
 		login: "hermes setup", install: "pip install hermes-agent",
 	}
 }
@@ -43,7 +43,8 @@ func invokeHermes(in *invocation) error {
 		}
 		in.env, query = in.env.With("HERMES_PREFILL_MESSAGES_FILE", path), "Answer the request above."
 	}
-	in.args, in.prompt = []string{"chat", "-Q", "--source", "tool", "--query=" + query}, ""
+	in.args, in.prompt = []string{"chat", "-Q", "--source", "tool", "--no-restore-cwd", "--query=" + query}, ""
+	in.resumeWith("--resume")
 	return nil
 }
 

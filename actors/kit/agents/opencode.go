@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -16,8 +18,9 @@ func opencode() driver {
 		invoke: func(in *invocation) error {
 			// It reports its retries only in its log.
 			in.args = []string{"run", "--pure", "--format", "json", "--title", "bcode", "--dir", in.dir, "--print-logs", "--log-level", "ERROR"}
-			in.env = in.env.With("OPENCODE_PERMISSION", `{"edit":"deny","bash":"deny"}`).With("TMPDIR", in.scratch)
-			return nil
+			in.env = in.env.With("OPENCODE_PERMISSION", `{"edit":"`+in.ifEdit("allow", "deny")+`","bash":"deny"}`).With("TMPDIR", in.scratch)
+			in.resumeWith("--session")
+			return offerOpenCodeTeam(in)
 		},
 		stdout: readOpenCode, stderr: readOpenCodeRetry,
 		exit: func(t *transcript, status int) {
@@ -26,11 +29,26 @@ func opencode() driver {
 			}
 			refusedToStart(t, status)
 		},
+		resumes: true,
 		// It imports a repository's plugins even with --pure.
 		hidden: []string{".opencode", "opencode.json", "opencode.jsonc"},
 		state:  []string{".local/share/opencode", ".local/state/opencode", ".cache/opencode", ".config/opencode"},
 		login:  "opencode auth login", install: "npm install -g opencode-ai",
 	}
+}
+
+// offerOpenCodeTeam uses whichever of its two ways to add settings the user has left free.
+func offerOpenCodeTeam(in *invocation) error {
+	switch {
+	case in.team == nil:
+	case in.env.Get("OPENCODE_CONFIG_CONTENT") == "":
+		in.env = in.env.With("OPENCODE_CONFIG_CONTENT", openCodeJSON(in.team))
+	case in.env.Get("OPENCODE_CONFIG") == "":
+		path := filepath.Join(in.scratch, "team.json")
+		in.env = in.env.With("OPENCODE_CONFIG", path)
+		return os.WriteFile(path, []byte(openCodeJSON(in.team)), 0o600)
+	}
+	return nil
 }
 
 type openCodeEvent struct {

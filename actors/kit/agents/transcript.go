@@ -46,6 +46,7 @@ type transcript struct {
 	complaint proc.Capture
 	lastError proc.LastLine
 	sawEvent  bool
+	usedTool  bool
 	// signs counts the CLI's retries since it last made progress.
 	signs   int
 	resetAt time.Time
@@ -95,6 +96,7 @@ func (t *transcript) say(text string) {
 }
 
 func (t *transcript) sayTool(name string, input []byte) {
+	t.usedTool = true
 	t.say("→ " + name + " " + messages.Brief(t.secrets.Replace(string(input)), 200))
 }
 

@@ -23,7 +23,7 @@ func (g Git) Copy(ctx context.Context, root, dest string, omit []string) error {
 			return err
 		}
 	}
-	listed, err := g.Run(ctx, root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	listed, err := g.List(ctx, root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (g Git) Copy(ctx context.Context, root, dest string, omit []string) error {
 		return err
 	}
 	defer target.Close()
-	for _, name := range slices.Compact(strings.FieldsFunc(listed, func(r rune) bool { return r == 0 })) {
+	for _, name := range slices.Compact(listed) {
 		top, _, _ := strings.Cut(name, "/")
 		if slices.ContainsFunc(omit, func(omitted string) bool { return strings.EqualFold(omitted, top) }) {
 			continue

@@ -43,6 +43,19 @@ func CommonDir(root string) string {
 	return follow(filepath.Join(own, "commondir"), "", own)
 }
 
+// Main returns the main checkout of root's repository, which names the repository
+// for all its worktrees. Where there is none, it is the shared .git folder.
+func Main(root string) string {
+	shared := CommonDir(root)
+	if resolved, err := filepath.EvalSymlinks(shared); err == nil {
+		shared = resolved
+	}
+	if filepath.Base(shared) == ".git" {
+		return filepath.Dir(shared)
+	}
+	return shared
+}
+
 func gitDir(root string) string {
 	dotGit := filepath.Join(root, ".git")
 	return follow(dotGit, "gitdir: ", dotGit)
@@ -86,6 +99,8 @@ func Unaimed(env messages.Env) messages.Env {
 type Git struct {
 	Runner *proc.Runner
 	Env    messages.Env
+	// Index, if set, is used in place of the checkout's own.
+	Index string
 }
 
 // Run returns what git printed.
@@ -94,9 +109,24 @@ func (g Git) Run(ctx context.Context, dir string, args ...string) (string, error
 	if err != nil {
 		return "", err
 	}
+	if g.Index != "" {
+		spec.Env = spec.Env.With("GIT_INDEX_FILE", g.Index)
+	}
 	out, err := g.Runner.Output(ctx, spec)
 	if err != nil {
 		return "", fmt.Errorf("git %s: %w", args[0], err)
 	}
 	return out, nil
+}
+
+// List is Run for a command that ends each name with a NUL.
+func (g Git) List(ctx context.Context, dir string, args ...string) ([]string, error) {
+	out, err := g.Run(ctx, dir, args...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+}
+
+// Commit returns the id of the commit that ref names, or "" if it names none.
+func (g Git) Commit(ctx context.Context, dir, ref string) string {
+	out, _ := g.Run(ctx, dir, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
+	return strings.TrimSpace(out)
 }

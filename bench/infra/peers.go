@@ -55,6 +55,33 @@ func (r *roll) await(n int) (pids []int, err error) {
 	return pids, cmp.Or(err, r.lines.Err())
 }
 
+func measurePeers(bcode, tools string) (goals []goal, err error) {
+	all, err := supervisors(tools)
+	if err != nil {
+		return nil, err
+	}
+	for _, children := range []int{10, 200} {
+		fmt.Printf("\n| %d children | Cold start | Crash to replacement | Status command | Memory (PSS) |\n|---|--:|--:|--:|--:|\n", children)
+		results := map[string]figures{}
+		for _, s := range all {
+			f, err := inRig(bcode, func(r *rig.Rig) (figures, error) { return measure(r, s, children) })
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
+			}
+			results[s.name] = f
+			fmt.Printf("| %s | %.0f ms | %.2f ms | %.1f ms | %.1f MiB |\n", s.name, f.coldStart, f.replacement, f.status, f.memory)
+		}
+		ours, pm2 := results["bcode"], results["pm2"]
+		with := fmt.Sprintf(", %d children", children)
+		goals = append(goals,
+			goal{"Crash to replacement ÷ pm2's" + with, ours.replacement / pm2.replacement, 0.5},
+			goal{"`ps` ÷ pm2's" + with, ours.status / pm2.status, 0.1},
+			goal{"`ps` ÷ supervisorctl's" + with, ours.status / results["supervisord"].status, 0.1},
+			goal{"Cold start ÷ pm2's" + with, ours.coldStart / pm2.coldStart, 0.25})
+	}
+	return goals, nil
+}
+
 func measure(r *rig.Rig, s supervisor, n int) (f figures, err error) {
 	roll, err := newRoll(r)
 	if err != nil {
