@@ -36,7 +36,7 @@ func (b *Board) ask(draft messages.Draft) (receipt messages.Receipt, err error) 
 		receipt.Routing, request.To, request.Floating = &routing, routing.Agent, !routing.Available
 	}
 	c := b.begin()
-	if parent, ok := b.open[draft.Within]; ok {
+	if parent, err := b.Store.BareRequest(draft.Within); err == nil {
 		if err := b.descend(c, parent, &request, draft.Wait); err != nil {
 			return receipt, err
 		}

@@ -73,6 +73,8 @@ func nextStep(request messages.Request, s situation) (action messages.SweepActio
 				return messages.Reroute, other
 			}
 		}
+		// With nobody to take it, it waits.
+		overdue = overdue && (request.Rerouted || request.Pinned)
 	default:
 		return "", ""
 	}

@@ -33,11 +33,7 @@ func (b *Board) sweep(sweep messages.Sweep, automatic bool) ([]messages.SweepSte
 // NextStep says what a sweep would do to an open request.
 func (b *Board) NextStep(request messages.Request, automatic bool) (action messages.SweepAction, to string) {
 	assignee := b.Teammate(request.To)
-	// Left to itself, bcode spares a request that is in line for an agent at work.
-	if request.State == messages.RequestPending && assignee.Available && assignee.Bridge == messages.Running && automatic {
-		return "", ""
-	}
-	return nextStep(request, situation{
+	action, to = nextStep(request, situation{
 		now: time.Now(), times: b.Team.Config().Team, automatic: automatic,
 		// An agent that has acknowledged by hand needs no bridge to be reminded.
 		assigneeAvailable: !assignee.State.Bars(),
@@ -49,6 +45,14 @@ func (b *Board) NextStep(request messages.Request, automatic bool) (action messa
 			return ""
 		},
 	})
+	// Left to itself, bcode spares a request that is in line for an agent at work,
+	// and does not give up on one whose bridge will go on without help.
+	atWork := assignee.Available && assignee.Bridge == messages.Running
+	willResume := assignee.Bridge == messages.Waiting || assignee.Bridge == messages.Backoff
+	if automatic && request.State == messages.RequestPending && (atWork || (willResume && action == messages.Escalate)) {
+		return "", ""
+	}
+	return action, to
 }
 
 // followUp sends the request's whole text again, to whoever must now act on it.

@@ -51,7 +51,7 @@ func (w *Worktrees) end(ctx context.Context, g git.Git, session messages.Session
 		if err != nil {
 			return err
 		}
-		session.SavedRef = ref
+		session.SavedRef = cmp.Or(ref, session.SavedRef)
 		if end.KeepWorktree {
 			session.Kept = "you asked for that"
 		} else if nested != "" {

@@ -81,10 +81,11 @@ func TestImportReportsDamageAndKeepsTheRest(t *testing.T) {
 	lines[2] = `{"id": "msg-torn", "from": "cod` + lines[2]
 	lines[5] += lines[6]
 	lines[6] = ""
+	lines[0] = strings.Replace(lines[0], "2027-01-02T07:22:15.065921+00:00", "2027-01-02 12:52:15+0530", 1)
 	lines = append(lines, "not json", "[1]", `{"id": "msg-x", "summary": "from nobody"}`, `{"id": "msg-1798874535.065905", "from": "a", "to": "b", "summary": "same id"}`)
 	u.write("old/inbox.jsonl", "\ufeff"+strings.Join(lines, "\r\n"))
-	claims := u.read("old/claims.json")
-	u.write("old/claims.json", claims[:strings.Index(claims, `"scope": "guide"`)])
+	cutShort, _, _ := strings.Cut(u.read("old/claims.json"), `"scope": "guide"`)
+	u.write("old/claims.json", cutShort)
 	u.write("old/availability.json", "{\n  oops")
 
 	report := decode[messages.ImportReport](u, "import", old)
@@ -92,8 +93,9 @@ func TestImportReportsDamageAndKeepsTheRest(t *testing.T) {
 	for _, damage := range report.Damaged {
 		places = append(places, strings.Fields(damage)[0])
 	}
-	assert.Equal(t, []string{"inbox.jsonl:3:", "inbox.jsonl:23:", "inbox.jsonl:24:", "inbox.jsonl:25:", "claims.json:37:", "availability.json:2:"}, places)
+	assert.Equal(t, []string{"inbox.jsonl:3:", "inbox.jsonl:23:", "inbox.jsonl:24:", "inbox.jsonl:25:", "inbox.jsonl:26:", "claims.json:37:", "availability.json:2:"}, places)
 	assert.Equal(t, []int{23, 3}, []int{report.Messages, report.Claims})
 	assert.Equal(t, oldRequests, requestLines(u))
+	assert.Contains(t, u.ok("read", "--limit", "0", "--json"), `"2027-01-02T07:22:15Z"`)
 	assert.Contains(t, u.exits(1, "import", u.UserHome).Stderr, "it has no inbox.jsonl")
 }

@@ -97,7 +97,9 @@ func TestRoutingWeighsLiveState(t *testing.T) {
 		return decode[messages.Request](u, append([]string{"dispatch", "--summary", summary}, flags...)...)
 	}
 	assert.Equal(t, "hermes", decode[messages.Routing](u, "route", "--summary", "the latest README").Agent)
+	assert.Contains(t, u.exits(3, "dispatch", "--summary", "research the logs", "--wait").Stderr, "no bridge is up")
 	u.ok("up")
+	u.awaitRequest(decode[[]messages.Request](u, "requests")[0].ID, messages.RequestAnswered)
 	assert.Contains(t, u.ok("route", "--summary", "a slow query plan", "--files", "db/a.sql"), `dba (+9 "query plan", +3 files (*.sql))`)
 	assert.Equal(t, "codex", dispatch("fix a bug", "--wait").To)
 	assert.Equal(t, "claude", dispatch("fix a bug, by design", "--from-agent", "codex").To)
@@ -133,14 +135,15 @@ agents:
   right: {command: [waiter, left]}
 `)
 	require.NoError(t, u.Link(binary))
-	u.script("relay", `for next; do bcode request --to-agent "$next" --summary again 2>&1; done; true`)
+	u.script("relay", `bcode done --request-id "$BCODE_REQUEST_ID" --summary early >&2
+for next; do bcode request --to-agent "$next" --summary again 2>&1; done; true`)
 	u.script("waiter", `bcode request --to-agent "$1" --summary "your turn" --wait 2>&1; true`)
 	u.ok("up")
 	assert.Contains(t, u.ask("left", "go"), "cycle of waits (right → left → right)")
 	u.send("ping", "go")
 	u.send("hydra", "go")
 	u.eventually("all to be answered", func() bool {
-		return !strings.Contains(u.ok("requests", "--json", "--limit", "0"), `"reply":""`)
+		return !strings.Contains(u.ok("requests", "--json", "--limit", "0"), `"attempts":0`)
 	})
 	assert.Len(t, decode[[]messages.Request](u, "requests", "--agent", "ping", "--limit", "0"), 9)
 	assert.Len(t, decode[[]messages.Request](u, "requests", "--agent", "hydra", "--limit", "0"), 13)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"bcode/actors/board/routing"
 	"bcode/messages"
 	"bcode/messages/client"
 	"bcode/ui/render"
@@ -40,14 +41,19 @@ func (c dispatchCmd) Run(s *session) error {
 		return err
 	}
 	draft.Route, draft.AllowSelf = c.Route == "smart", c.AllowSelfRoute
+	if draft.Route && draft.To != "" {
+		s.notef("--to-agent counts only with --route explicit.")
+	} else if !draft.Route {
+		draft.To = cmp.Or(draft.To, routing.DefaultPeer(messages.Fold(draft.From)))
+	}
 	if draft.Route && !draft.Role.Asks() {
 		// Only a request can wait for an agent, so any other message is routed now.
 		question := draft.Message
 		if draft.AllowSelf {
 			question.From = ""
 		}
-		routing, err := ask(s, messages.Route, question)
-		if draft.To = routing.Agent; err != nil || draft.To == "" {
+		chosen, err := ask(s, messages.Route, question)
+		if draft.To = chosen.Agent; err != nil || draft.To == "" {
 			return cmp.Or(err, errors.New("cannot send it: no agent is available"))
 		}
 	}

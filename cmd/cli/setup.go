@@ -121,7 +121,7 @@ func (c importCmd) Run(s *session) error {
 		text := fmt.Sprintf("Imported %d messages (%d of them requests), %d claims, %d sessions and %d settings; %d were there already.\n",
 			report.Messages, report.Requests, report.Claims, report.Sessions, report.Settings, report.Unchanged)
 		if len(report.Damaged) > 0 {
-			text += "Left out as damaged:\n  " + strings.Join(report.Damaged, "\n  ") + "\n"
+			text += "Damaged, and left out unless it says otherwise:\n  " + strings.Join(report.Damaged, "\n  ") + "\n"
 		}
 		return text + "No agent is started on an old request; `bcode request retry ID` queues one.\n"
 	})

@@ -80,6 +80,11 @@ func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.
 	if i := sweepable(messages.RequestAcknowledged); i >= 0 {
 		return chore("request-sweep", 60, describe(open[i]), "request", "sweep", "--agent", open[i].From)
 	}
+	for _, request := range open {
+		if held := d.holdUp(request); d.aged(request).State == messages.RequestStale && held != nil && held.RetryAt == nil {
+			return chore("request-waiting", 55, fmt.Sprintf("%s; %s: %s", describe(request), held.Error, held.Hint))
+		}
+	}
 	if conflicts := d.board.Conflicts(); len(conflicts) > 0 {
 		c := conflicts[0]
 		return chore("claim-conflict", 50, fmt.Sprintf("%s (%s) and %s (%s) both claim %s; one must run `bcode release`", c.First.Agent, c.First.Scope, c.Second.Agent, c.Second.Scope, c.Over))

@@ -46,6 +46,8 @@ func (d *daemon) holdUp(request messages.Request) *messages.Status {
 	switch {
 	case request.Imported:
 		return unavailable(messages.Paused, "it was imported, so no agent is started on it", "run `bcode request retry "+request.ID+"`")
+	case request.Floating && !slices.ContainsFunc(d.board.Teammates(), func(other messages.Teammate) bool { return other.Bridge != "" && other.Bridge != messages.Stopped }):
+		return unavailable(messages.Stopped, "no agent is available, and no bridge is up", "run `bcode up`")
 	case request.Floating:
 		return unavailable(messages.Waiting, "no agent is available", "it goes to the first that is; see `bcode availability`")
 	case mate.State.Bars():
@@ -77,7 +79,7 @@ func (d *daemon) awaitRequest(ctx context.Context, wait messages.Await) (message
 			request, err := d.store.Request(wait.ID)
 			return messages.Receipt{Request: &request, HoldUp: held}, err
 		}
-		if within.State == messages.RequestRunning && request.To != waitingFor {
+		if within.ID != "" && request.To != waitingFor {
 			end, err := d.board.Waits.Begin(within.To, request.To)
 			if err != nil {
 				return messages.Receipt{}, err

@@ -150,7 +150,11 @@ func (t *team) enrol(s setup) *member {
 func (t *team) Bridge(agent string) (messages.Status, messages.Settings) {
 	name := messages.ActorName(messages.Bridges, agent)
 	if m := t.member(name); m != nil {
-		return t.tree.Status(name), m.current().WithDefaults()
+		status, s := t.tree.Status(name), m.current()
+		if s.Wanted && status.State == messages.Stopped {
+			status.State = messages.Starting // it is about to be
+		}
+		return status, s.WithDefaults()
 	}
 	return messages.Status{Name: name}, messages.Settings{}.WithDefaults()
 }
@@ -185,13 +189,20 @@ func (t *team) restore(enrolments []messages.Enrolment) {
 		}
 		env, ok := envs[enrolment.Name]
 		if !ok {
-			env = messages.Env(os.Environ()).With("PATH", enrolment.Path)
+			env = ownEnv().With("PATH", enrolment.Path)
 		}
 		t.enrol(setup{enrolment, env, t.Config()})
 		t.tree.Declare(enrolment.Name)
 	}
 	t.inherited, t.restored = nil, true
 	t.startWanted(t.all())
+}
+
+// ownEnv is that of whichever command started the daemon, less what belongs to a
+// git hook or an agent's run, should it have been one.
+func ownEnv() messages.Env {
+	env := messages.Env(os.Environ()).Without(messages.AgentVariable, messages.RequestVariable)
+	return slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
 }
 
 func (t *team) startWanted(members []*member) {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,7 +37,7 @@ func problemAt(at *token.Token, format string, args ...any) error {
 func Parse(path, text string) (*Config, error) {
 	config := &Config{Supervision: DefaultSupervision(), Team: DefaultTeam()}
 	if err := config.decode(strings.ReplaceAll(text, "\r\n", "\n")); err != nil {
-		p := explain(err)
+		p := cmp.Or(invisibleFault(text, err), explain(err))
 		return nil, fmt.Errorf("cannot use the configuration: %s:%d: %s", path, p.line, p.cause)
 	}
 	return config, nil
@@ -164,6 +165,24 @@ func (k *keyIndex) lineOf(path []string) int {
 		}
 	}
 	return 1
+}
+
+// invisibleFault finds the blanks that look right and are not, once the syntax has failed.
+func invisibleFault(text string, err error) *problem {
+	if _, syntax := errors.AsType[*yaml.SyntaxError](err); !syntax {
+		return nil
+	}
+	for i, line := range strings.Split(text, "\n") {
+		switch content := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(content, "\t") && strings.TrimSpace(content) != "":
+			return &problem{i + 1, "it is indented with a tab; YAML needs spaces"}
+		case strings.HasPrefix(content, "\u00a0") || strings.Contains(content, ":\u00a0"):
+			return &problem{i + 1, "it has a no-break space, as text copied from a web page does; type a plain space"}
+		case strings.HasPrefix(line, "```"):
+			return &problem{i + 1, "it has a Markdown fence; remove the lines of backticks"}
+		}
+	}
+	return nil
 }
 
 // explain puts the YAML library's errors in the user's terms.

@@ -153,7 +153,7 @@ func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
 	if task.Conversation != "" && task.Conversation[0] != '-' && a.driver().resumes {
 		// The CLIs refuse an unknown id in many words, but all before the model says anything.
 		outcome, progressed := a.runOnce(ctx, task)
-		if failure := outcome.Failure; failure == nil || progressed || !(failure.Class.IsCrash() || failure.Class == messages.Config) {
+		if failure := outcome.Failure; failure == nil || progressed || (!failure.Class.IsCrash() && failure.Class != messages.Config) {
 			return outcome
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"bcode/messages"
 	"bcode/store"
@@ -143,6 +144,10 @@ func (in *inbox) take(old oldMessage, line int) error {
 	if err := cmp.Or(m.Validate(), messages.CheckLabel("recipient", m.To)); err != nil {
 		in.damaged(inboxFile, line, err)
 		return nil
+	}
+	if m.Time.IsZero() {
+		in.damaged(inboxFile, line, errors.New("its timestamp cannot be read, so it is kept with the time of the message before it"))
+		m.Time = time.UnixMicro(m.Number).UTC()
 	}
 	known, err := in.has(m)
 	if errors.Is(err, errIDTaken) {

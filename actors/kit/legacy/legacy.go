@@ -91,7 +91,14 @@ type stamp struct{ time.Time }
 func (s *stamp) UnmarshalJSON(raw []byte) error {
 	var text string
 	if json.Unmarshal(raw, &text) == nil {
-		s.Time, _ = time.Parse(time.RFC3339Nano, strings.ToUpper(strings.TrimSpace(text)))
+		// These are the forms of ISO 8601 that the old tool reads too.
+		text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+		for _, zone := range []string{"Z07:00", "Z0700", ""} {
+			if at, err := time.Parse("2006-01-02T15:04:05"+zone, text); err == nil {
+				s.Time = at.UTC()
+				break
+			}
+		}
 	}
 	return nil
 }
