@@ -52,6 +52,9 @@ type Request struct {
 	ReplyID string `json:"reply_id,omitempty"`
 	// Replied is true once the bridge has given its one reply.
 	Replied bool `json:"replied,omitempty"`
+	// Reported is an outcome that the agent gave from within its run. It becomes
+	// the state when that run replies.
+	Reported RequestState `json:"reported,omitempty"`
 	// Attempts counts the runs that ended in a reply or in the agent's own failure.
 	Attempts int `json:"attempts"`
 	// Error is why the last run gave no reply, and Note is what else the sender should know.
@@ -102,7 +105,7 @@ func (r Request) After(m Message) Request {
 		if reportsWork && !r.Replied {
 			r.ReplyID = m.ID
 		}
-	case m.Role == RoleHandoff && m.From == r.To && r.State == RequestPending:
+	case m.Role == RoleHandoff && m.From == r.To && (r.State == RequestPending || r.State == RequestAcknowledged):
 		r.State, r.Since, r.Floating = RequestAcknowledged, m.Time, false
 	}
 	return r

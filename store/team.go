@@ -79,13 +79,8 @@ func (s *Store) Sessions(query messages.Query) ([]messages.Session, error) {
 	return messages.Select(active, query, func(session messages.Session) string { return session.Agent }), err
 }
 
-// PutOverride replaces the agent's override. The state Auto removes it.
-func (b Batch) PutOverride(o messages.Override) {
-	b[overridePrefix+o.Agent] = nil
-	if o.State != messages.Auto {
-		b[overridePrefix+o.Agent] = encode(o)
-	}
-}
+// PutOverride keeps the state Auto too, so that an import does not bring an old one back.
+func (b Batch) PutOverride(o messages.Override) { b[overridePrefix+o.Agent] = encode(o) }
 
 func (s *Store) Overrides() ([]messages.Override, error) {
 	return records[messages.Override](s, overridePrefix)

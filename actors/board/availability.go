@@ -12,16 +12,16 @@ import (
 )
 
 func (b *Board) SetOverride(override messages.Override) (messages.Override, error) {
+	if override.State == messages.Auto {
+		override.Until = time.Time{}
+	}
 	batch := store.Batch{}
 	batch.PutOverride(override)
 	if err := b.Store.Commit(batch); err != nil {
 		return override, err
 	}
 	b.mu.Lock()
-	delete(b.overrides, override.Agent)
-	if override.State != messages.Auto {
-		b.overrides[override.Agent] = override
-	}
+	b.overrides[override.Agent] = override
 	b.mu.Unlock()
 	b.Events.Publish(messages.Event{
 		Kind: messages.OverrideChanged, Actor: messages.ActorName(messages.Bridges, override.Agent), Text: fmt.Sprintf("availability is %s", override.State),

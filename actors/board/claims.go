@@ -101,7 +101,7 @@ func (b *Board) Claim(wish messages.NewClaim) (messages.Claim, error) {
 }
 
 func extend(held, more messages.Claim) messages.Claim {
-	held.Summary, held.ExpiresAt, held.Files = cmp.Or(more.Summary, held.Summary), more.ExpiresAt, slices.Clip(held.Files)
+	held.Summary, held.ExpiresAt, held.Files = cmp.Or(more.Summary, held.Summary), cmp.Or(more.ExpiresAt, held.ExpiresAt), slices.Clip(held.Files)
 	for _, entry := range more.Files {
 		if !slices.Contains(held.Files, entry) {
 			held.Files = append(held.Files, entry)

@@ -74,7 +74,7 @@ func (b *Board) descend(c *change, parent messages.Request, child *messages.Requ
 // update stores a message that asks for nothing, and moves the request that it is about.
 func (b *Board) update(draft messages.Draft) (receipt messages.Receipt, err error) {
 	m := draft.Message
-	if m.RequestID = cmp.Or(m.RequestID, b.onlyMatch(m)); m.RequestID == "" {
+	if m.RequestID = cmp.Or(m.RequestID, b.onlyMatch(m, draft.Within)); m.RequestID == "" {
 		c := b.begin()
 		return messages.Receipt{Message: c.send(m)}, c.commit()
 	}
@@ -85,12 +85,16 @@ func (b *Board) update(draft messages.Draft) (receipt messages.Receipt, err erro
 	c := b.begin()
 	m.Task = cmp.Or(m.Task, before.Task)
 	receipt.Message = c.send(m)
-	after := c.put(before, before.After(receipt.Message))
+	after := before.After(receipt.Message)
+	if ownRun := before.State == messages.RequestRunning && draft.Within == before.ID; ownRun && m.Role.IsOutcome() {
+		after = before
+		after.Reported = messages.RequestState(m.Role)
+	}
+	after = c.put(before, after)
 	if err := c.commit(); err != nil {
 		return receipt, err
 	}
-	// An agent that reports from within its run is left to finish.
-	if before.State == messages.RequestRunning && after.State != before.State && draft.Within != before.ID {
+	if before.State == messages.RequestRunning && after.State != before.State {
 		b.abandon(before)
 	}
 	receipt.Request = &after
@@ -98,12 +102,14 @@ func (b *Board) update(draft messages.Draft) (receipt messages.Receipt, err erro
 }
 
 // onlyMatch finds the request that a message without an id can only be about.
-func (b *Board) onlyMatch(m messages.Message) string {
+func (b *Board) onlyMatch(m messages.Message, within string) string {
 	if !m.Role.IsOutcome() && (m.Role != messages.RoleHandoff || m.Task == "") {
 		return ""
 	}
 	matches := b.Open(func(r messages.Request) bool {
-		return r.From == m.To && r.To == m.From && (m.Task == "" || m.Task == r.Task) && r.State != messages.RequestRunning
+		// A run can only mean its own request, and nobody else can mean that.
+		meant := r.ID == within || (within == "" && r.State != messages.RequestRunning)
+		return meant && r.From == m.To && r.To == m.From && (m.Task == "" || m.Task == r.Task)
 	})
 	if len(matches) != 1 {
 		return ""

@@ -28,7 +28,7 @@ func (b *Board) Take(agent string) (*messages.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	job.State, job.Floating = messages.RequestRunning, false
+	job.State, job.Floating, job.Reported = messages.RequestRunning, false, ""
 	b.Store.NoteRequest(job.Request)
 	b.track(job.Request)
 	b.publishRequest(job.Request)

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,26 +9,21 @@ import (
 	"bcode/store/config"
 )
 
-// accepts reports whether a run's report is news. A reply is still taken after
-// the agent has reported an outcome from within the run.
+// accepts reports whether a run's report is news.
 func accepts(request messages.Request, report messages.Settlement) bool {
-	if request.Replied || request.To != report.To || request.Attempts != report.Attempts {
-		return false
-	}
-	return request.State.Queued() || (report.Reply != "" && request.State != messages.RequestCancelled)
+	return request.State.Queued() && request.To == report.To && request.Attempts == report.Attempts
 }
 
 // settle returns a request as it is after a run.
 func settle(request messages.Request, run messages.Outcome, maxAttempts int) messages.Request {
-	request.Usage = request.Usage.Plus(run.Usage)
+	reported := request.Reported
+	request.Usage, request.Reported = request.Usage.Plus(run.Usage), ""
 	if run.Reply != "" {
 		request.Attempts++
 		request.Replied, request.Conversation, request.Error = true, run.Conversation, ""
-		if request.State.Open() {
-			request.State = messages.RequestAnswered
-		}
+		request.State = cmp.Or(reported, messages.RequestAnswered)
 		if run.Afresh {
-			request.Note = fmt.Sprintf("%s does not have the conversation of %s, so it started afresh with that request and its reply in view", request.To, request.ReplyTo)
+			request.Note = fmt.Sprintf("%s does not have the conversation of %s, so it started afresh from what bcode has of it", request.To, request.ReplyTo)
 		}
 		return request
 	}
@@ -60,6 +56,9 @@ type situation struct {
 
 // nextStep returns an empty action if the request is to be left alone.
 func nextStep(request messages.Request, s situation) (action messages.SweepAction, to string) {
+	if request.To == messages.Operator {
+		return "", "" // no agent may answer in the user's place, and the user may be asleep
+	}
 	quiet := s.now.Sub(request.Since) >= s.times.StaleAfter.Std()
 	overdue := quiet && s.now.Sub(request.CreatedAt) >= s.times.EscalateAfter.Std()
 	switch request.State {

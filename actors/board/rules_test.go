@@ -26,6 +26,7 @@ func TestNextStep(t *testing.T) {
 		"pinned and overdue":    {messages.Request{State: pending, Pinned: true}, 15, 15, "claude", messages.Escalate},
 		"old and just rerouted": {messages.Request{State: pending, Rerouted: true}, 60, 1, "claude", ""},
 		"rerouted in vain":      {messages.Request{State: pending, Rerouted: true}, 15, 10, "claude", messages.Escalate},
+		"for the user":          {messages.Request{State: pending, To: messages.Operator}, 600, 600, "claude", ""},
 		"running":               {messages.Request{State: messages.RequestRunning}, 600, 600, "claude", ""},
 		"answered":              {messages.Request{State: messages.RequestAnswered}, 600, 600, "claude", ""},
 		"just acknowledged":     {messages.Request{State: acknowledged}, 60, 1, "claude", ""},

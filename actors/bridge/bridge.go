@@ -142,7 +142,9 @@ func (b *Bridge) run(ctx context.Context, self *supervisors.Self, setup Setup, j
 	}
 
 	var outcome messages.Outcome
-	if git.Exists(job.Repo) {
+	if job.Session != "" && git.Main(job.Repo) == job.Repo {
+		outcome.Failure = messages.Fail(messages.Rejected, "%s is a main checkout, which no run may edit", job.Repo)
+	} else if git.Exists(job.Repo) {
 		agent := setup.Agent
 		variables := map[string]string{messages.AgentVariable: agent.Name, messages.RequestVariable: job.ID}
 		maps.Copy(variables, agent.Config.Env)

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -38,5 +39,5 @@ func prompt(job messages.Job, agent agents.Agent) string {
 // recap stands in for a conversation that the agent does not have.
 func recap(earlier messages.Job) string {
 	asked := strings.TrimSpace(earlier.Summary + "\n\n" + earlier.Details)
-	return fmt.Sprintf("Earlier, %s asked:\n%s\n\n%s replied:\n%s\n\nThe new request follows.\n\n", earlier.From, asked, earlier.To, earlier.Reply)
+	return fmt.Sprintf("Earlier, %s asked:\n%s\n\n%s replied:\n%s\n\nThe new request follows.\n\n", earlier.From, asked, earlier.To, cmp.Or(earlier.Reply, "(There was no reply.)"))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,16 +48,16 @@ func (w *Worktrees) end(ctx context.Context, g git.Git, session messages.Session
 	case !isWorktreeOf(session):
 		session.Kept = "it is no longer a worktree of " + session.Repo + ", so its files could not be saved"
 	default:
-		ref, nested, err := w.saveWork(ctx, g, session)
-		if err != nil {
+		if nested := nestedRepository(session.Path); nested != "" {
+			session.Kept = nested + " is a repository of its own, whose work a ref cannot hold"
+		} else if end.KeepWorktree {
+			session.Kept = "you asked for that"
+		}
+		ref, err := w.saveWork(ctx, g, session)
+		if err != nil && session.Kept == "" {
 			return err
 		}
 		session.SavedRef = cmp.Or(ref, session.SavedRef)
-		if end.KeepWorktree {
-			session.Kept = "you asked for that"
-		} else if nested != "" {
-			session.Kept = nested + " is a repository of its own, whose work a ref cannot hold"
-		}
 	}
 	session.State, session.ClosedAt, session.CloseNote, session.EndedBy = messages.SessionClosed, time.Now(), end.Note, end.Token
 	if err := w.save(session); err != nil || session.Kept != "" || !exists(session.Repo) {
@@ -66,8 +67,8 @@ func (w *Worktrees) end(ctx context.Context, g git.Git, session messages.Session
 }
 
 // saveWork puts what the session's branch lacks under a new ref, and returns that,
-// or "" if there is nothing. nested is a repository within the worktree, if there is one.
-func (w *Worktrees) saveWork(ctx context.Context, g git.Git, session messages.Session) (ref, nested string, err error) {
+// or "" if there is nothing.
+func (w *Worktrees) saveWork(ctx context.Context, g git.Git, session messages.Session) (ref string, err error) {
 	run := func(args ...string) (out string) {
 		if err == nil {
 			out, err = g.Run(ctx, session.Path, args...)
@@ -87,11 +88,6 @@ func (w *Worktrees) saveWork(ctx context.Context, g git.Git, session messages.Se
 	run("read-tree", cmp.Or(staged, head))
 	run("add", "--all")
 	tree := run("write-tree")
-	for entry := range strings.SplitSeq(run("ls-files", "--stage", "-z"), "\x00") {
-		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") && exists(filepath.Join(session.Path, path, ".git")) {
-			nested = path
-		}
-	}
 
 	saved, parents := head, []string{"-p", head}
 	if staged != "" && staged != headTree && staged != tree {
@@ -101,9 +97,23 @@ func (w *Worktrees) saveWork(ctx context.Context, g git.Git, session messages.Se
 		saved = commit(tree, "Uncommitted work of "+session.Scope, parents...)
 	}
 	if err != nil || saved == g.Commit(ctx, session.Path, "refs/heads/"+session.Branch) {
-		return "", nested, err
+		return "", err
 	}
 	ref = fmt.Sprintf("refs/bcode/saved/%s/%s/%s-%.7s", Slug(session.Agent), Slug(session.Scope), time.Now().Format("20060102-150405"), saved)
-	run("update-ref", ref, saved)
-	return ref, nested, err
+	if run("update-ref", ref, saved); err != nil {
+		return "", err
+	}
+	return ref, nil
+}
+
+// nestedRepository finds a repository or worktree below dir, also one that git ignores.
+func nestedRepository(dir string) (found string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
+		if nested, ok := strings.CutSuffix(name, "/.git"); ok {
+			found = nested
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }

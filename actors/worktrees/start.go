@@ -40,8 +40,10 @@ func (w *Worktrees) start(ctx context.Context, g git.Git, wish messages.NewSessi
 		return session, fmt.Errorf("cannot start it: %s already has the session %q, in %s", earlier.Agent, earlier.Scope, earlier.Path)
 	case earlier.State == messages.SessionStarting:
 		// A crash cut it short. It is made again, keeping whatever has been put there since.
-		if session = earlier; isWorktreeOf(session) {
-			session.SavedRef, _, _ = w.saveWork(ctx, g, session) // git may not have got as far as a HEAD
+		if session = earlier; isWorktreeOf(session) && git.HasIndex(session.Path) {
+			if session.SavedRef, err = w.saveWork(ctx, g, session); err != nil {
+				return session, err
+			}
 		}
 		if err := discard(ctx, g, session); err != nil {
 			return session, err

@@ -131,8 +131,17 @@ func TestClaimsLapseAndTheirHoldersAreTold(t *testing.T) {
 
 func TestGuardRunsBesideAnExistingHook(t *testing.T) {
 	t.Parallel()
+	for _, earlier := range []string{
+		"#!/bin/sh\ntest \"$(basename \"$0\")\" = pre-commit && echo ran >> \"$RIG/earlier\"\n",
+		"#!/usr/bin/env other-language\necho ran >> \"$RIG/earlier\"\n",
+	} {
+		testGuard(t, earlier)
+	}
+}
+
+func testGuard(t *testing.T, earlier string) {
 	u := newUser(t, "")
-	const earlier = "#!/bin/sh\necho ran >> \"$RIG/earlier\"\n"
+	u.script("other-language", `exec sh "$@"`)
 	u.write("repo/.git/hooks/pre-commit", earlier)
 	u.ok("claims", "guard", "install")
 	u.ok("claims", "guard", "install")

@@ -68,7 +68,9 @@ func TestImport(t *testing.T) {
 	u.ok("request", "retry", last)
 	u.awaitRequest(last, messages.RequestAnswered)
 	u.ok("release", "--agent", "claude")
+	u.ok("availability", "set", "--agent", "claude", "--state", "auto")
 	u.ok("import", old)
+	assert.NotContains(t, u.ok("availability"), "rate-limited")
 	assert.Equal(t, messages.RequestAnswered, u.requests()[last].State, "importing again undoes nothing")
 	assert.Empty(t, decode[messages.Overview](u, "status").Conflicts)
 }
@@ -98,4 +100,21 @@ func TestImportReportsDamageAndKeepsTheRest(t *testing.T) {
 	assert.Equal(t, oldRequests, requestLines(u))
 	assert.Contains(t, u.ok("read", "--limit", "0", "--json"), `"2027-01-02T07:22:15Z"`)
 	assert.Contains(t, u.exits(1, "import", u.UserHome).Stderr, "it has no inbox.jsonl")
+}
+
+func TestImportMatchesRepliesThatHaveNoIDs(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "")
+	var inbox string
+	// The first task's requests were queued and all answered. The second's q3 failed.
+	for entry := range strings.FieldsSeq("1q1 1q2 1a1 1a2 2q3 2q4 2a4 2q5 2a5") {
+		parties := map[byte]string{'q': `"from":"codex","to":"hermes","role":"request"`, 'a': `"from":"hermes","to":"codex","role":"handoff"`}[entry[1]]
+		inbox += fmt.Sprintf(`{"id":%q,"summary":%[1]q,"task":%q,%s,"timestamp":"2027-01-01T00:00:00Z"}`+"\n", entry[1:], entry[:1], parties)
+	}
+	u.write("old/inbox.jsonl", inbox)
+	u.write("old/automation/hermes.json", `{"seen_ids":["q1","q2","q3","q4","q5"]}`)
+	u.ok("import", filepath.Join(u.Root, "old"))
+	for id, want := range map[string]string{"q1": "a1", "q2": "a2", "q3": "", "q4": "a4", "q5": "a5"} {
+		assert.Equal(t, want, u.requests()[id].Reply, id)
+	}
 }

@@ -62,9 +62,14 @@ func TestWorktreesThatCannotBeSavedAreKept(t *testing.T) {
 	u := newUser(t, "")
 	nested := u.session("start", "nested", "--path", "inside/tree")
 	assert.Empty(t, u.git(u.Repo, "status", "--short"))
+	u.write(filepath.Join(nested.Path, ".gitignore"), "vendor/\n")
 	require.NoError(t, u.MakeRepo(filepath.Join(nested.Path, "vendor")))
 	assert.Contains(t, u.session("end", "nested").Kept, "repository of its own")
 	assert.FileExists(t, filepath.Join(nested.Path, "vendor/README.md"))
+
+	fresh := u.session("start", "fresh")
+	u.git(fresh.Path, "init", "new")
+	assert.Contains(t, u.session("end", "fresh").Kept, "new is a repository")
 
 	cut := u.session("start", "cut")
 	require.NoError(t, os.Remove(filepath.Join(cut.Path, ".git")))
@@ -130,7 +135,7 @@ func TestDriftAndItsRemedies(t *testing.T) {
 	u.ok("release", "--agent", "codex")
 	change("src/parse.go")
 	assert.Equal(t, messages.DriftUnscoped, drift().Status, "a finished claim does not count")
-	u.ok(claimArgs("codex", "parser", "src/*.go")...)
+	u.ok(claimArgs("codex", "parser", "src/*.go", "--for", "8h")...)
 	assert.Equal(t, messages.DriftAligned, drift().Status)
 
 	change("lex/lex.go")
@@ -142,6 +147,8 @@ func TestDriftAndItsRemedies(t *testing.T) {
 	assert.Equal(t, "session-remediate", decode[messages.Chore](u, "ops-next").Kind)
 	u.ok("ops-next", "--apply")
 	assert.Equal(t, messages.DriftAligned, drift().Status)
+
+	assert.NotZero(t, decode[[]messages.Claim](u, "claims")[0].ExpiresAt)
 
 	change("a.sh", "b.sh", "c.sh")
 	remediate(0, "--create-session")
@@ -165,8 +172,25 @@ func TestSessionWithAnOpenRequestIsNotEnded(t *testing.T) {
 	s := u.session("start", "work")
 	id := u.send("codex", "where?", "--session", "work")
 	assert.Contains(t, u.exits(1, "session", "end", "--agent", "codex").Stderr, id)
-	u.ok("up")
+	require.NoError(t, u.in(s.Path, "up").Err())
+	assert.Equal(t, u.Repo, u.status("bridges/codex").Repo, "a bridge does not hang on a worktree")
 	assert.Equal(t, s.Path, u.awaitRequest(id, messages.RequestAnswered).Reply)
 	assert.Equal(t, s.Path+"\n", u.ok("request", "--reply-to", id, "--summary", "and now?", "--wait"))
+
+	u.ok("bridge", "stop", "codex")
+	id = u.send("codex", "too late", "--session", "work")
+	u.ok("request", "cancel", id)
 	u.session("end", "work")
+	u.write(filepath.Join(s.Path, ".editor"), "")
+	assert.Contains(t, u.exits(1, "request", "retry", id).Stderr, "no active session")
+}
+
+func TestSessionOfASubmodule(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "")
+	require.NoError(t, u.MakeRepo(filepath.Join(u.Root, "library")))
+	u.git(u.Repo, "-c", "protocol.file.allow=always", "submodule", "add", "../library")
+	s := u.session("start", "work", "--repo", "library")
+	assert.Equal(t, filepath.Join(u.Repo, "library/.worktrees/codex-work"), s.Path)
+	assert.Empty(t, u.session("end", "work", "--repo", "library").Kept)
 }

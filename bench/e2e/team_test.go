@@ -149,15 +149,33 @@ for next; do bcode request --to-agent "$next" --summary again 2>&1; done; true`)
 	assert.Len(t, decode[[]messages.Request](u, "requests", "--agent", "hydra", "--limit", "0"), 13)
 }
 
-func TestReportFromWithinARunKeepsTheReply(t *testing.T) {
+func TestReportFromWithinARunIsAboutThatRun(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "agents:\n  tidy: {command: [tidy]}\n")
 	require.NoError(t, u.Link(binary))
-	u.script("tidy", `bcode review --request-id "$BCODE_REQUEST_ID" --summary "early word" >&2; echo "the reply"`)
+	u.script("tidy", `bcode review --to-agent operator --summary "early word" >> "$RIG/reports"
+until test -e "$RIG/go"; do sleep 0.05; done; echo "reply to $(cat)"`)
+	first, second := u.send("tidy", "first"), u.send("tidy", "second")
 	u.ok("up")
-	id := u.send("tidy", "go")
-	u.eventually("the reply", func() bool { return u.requests()[id].Reply == "the reply" })
-	assert.Equal(t, messages.RequestReview, u.requests()[id].State)
+	for reports := range 2 {
+		u.eventually("a report", func() bool { return strings.Count(u.read("reports"), first+" is running") > reports })
+		u.kill(u.status(messages.Daemon).PID, syscall.SIGKILL)
+	}
+	u.write("go", "")
+	assert.Equal(t, "reply to first", u.awaitRequest(first, messages.RequestReview).Reply)
+	assert.Equal(t, "reply to second", u.awaitRequest(second, messages.RequestReview).Reply)
+}
+
+func TestProgressKeepsARequestFromEscalation(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "team: {stale_after: 3s, escalate_after: 1s}\n")
+	id := u.send("codex", "long work")
+	for range 8 {
+		u.ok("send", "--from-agent", "codex", "--request-id", id, "--summary", "progress")
+		u.sweep()
+		time.Sleep(500 * time.Millisecond)
+	}
+	assert.Equal(t, messages.RequestAcknowledged, u.requests()[id].State)
 }
 
 func TestFailureNotifiesAndRetryMends(t *testing.T) {

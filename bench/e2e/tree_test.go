@@ -129,6 +129,9 @@ func TestEnvironmentOutlivesACrashAndIsNeverStored(t *testing.T) {
 	withKey.Env = append(withKey.Env, "MY_API_KEY="+key)
 	require.NoError(t, rig.Run(withKey).Err())
 
+	u.configure("")
+	u.ok("route", "--summary", "this reads the file")
+	u.ok("bridge", "stop", "codex")
 	u.configure("agents: [an edit in progress")
 	for i, victim := range []string{messages.Daemon, messages.Keeper} {
 		u.kill(u.status(victim).PID, syscall.SIGKILL)

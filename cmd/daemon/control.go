@@ -161,6 +161,7 @@ func (t *team) start(command messages.Control, preset messages.Preset, chosen []
 			m.checkDue.Store(true)
 		}
 	}
+	t.applied = t.loaded.Load().text
 	markErr := cmp.Or(t.markUp(), t.saveProfiles(members))
 	t.remember()
 	if err := t.stopInOrder(stale, t.tree.Halt); err != nil {
@@ -211,6 +212,9 @@ func (t *team) wishes(command messages.Control, preset messages.Preset, actors [
 		command.Settings.Repo, err = git.Root(command.Settings.Repo)
 	}
 	here, _ := git.Root(command.Dir)
+	if main := git.Main(here); here != "" && git.Exists(main) {
+		here = main // a worktree may go at any time
+	}
 	wishes := make([]wish, len(actors))
 	for i, actor := range actors {
 		_, name := messages.SplitName(actor)

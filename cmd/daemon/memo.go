@@ -11,7 +11,7 @@ import (
 
 // memo is what the keeper holds for the next daemon. It may hold keys, so it is never stored.
 type memo struct {
-	// Config is the text of the file when it was last read and found good, so that
+	// Config is the text of the file when something was last started, so that
 	// an edit in progress cannot spoil a restart.
 	Config string
 	Envs   []sharedEnv
@@ -36,7 +36,7 @@ func FirstMemo(home paths.Paths) (json.RawMessage, error) {
 }
 
 func (t *team) memo() json.RawMessage {
-	m := memo{Config: t.loaded.Load().text}
+	m := memo{Config: t.applied}
 	for _, member := range t.all() {
 		setup := member.current()
 		if !setup.Wanted {

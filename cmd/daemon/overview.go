@@ -69,6 +69,9 @@ func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.
 	describe := func(r messages.Request) string {
 		return fmt.Sprintf("%s from %s to %s is %s: %s", r.ID, r.From, r.To, d.aged(r).State, messages.Brief(r.Summary, 80))
 	}
+	if i := slices.IndexFunc(open, func(r messages.Request) bool { return r.To == messages.Operator }); i >= 0 {
+		return chore("request-answer", 90, fmt.Sprintf("%s; answer with `bcode done --request-id %s --summary …`", describe(open[i]), open[i].ID))
+	}
 	if i := sweepable(messages.RequestStale); i >= 0 {
 		return chore("request-sweep", 80, describe(open[i]), "request", "sweep", "--agent", open[i].From)
 	}

@@ -145,8 +145,14 @@ func (d *daemon) retry(ctx context.Context, retry messages.Retry) (messages.Requ
 	if request.Session != "" && (retry.To != request.To || retry.Place.Repo != "") {
 		return request, fmt.Errorf("cannot move %s: it belongs to %s's session %q", request.ID, request.To, request.Session)
 	}
-	retry.Place.Repo = cmp.Or(retry.Place.Repo, request.Repo)
-	if retry.Place.Repo, err = d.repoFor(retry.To, retry.Place); err != nil {
+	if request.Session != "" {
+		var session messages.Session
+		session, err = d.sessionFor(request.To, request.Session, messages.Place{Dir: request.Repo})
+		retry.Place.Repo = session.Path
+	} else {
+		retry.Place.Repo, err = d.repoFor(retry.To, messages.Place{Dir: retry.Place.Dir, Repo: cmp.Or(retry.Place.Repo, request.Repo)})
+	}
+	if err != nil {
 		return request, err
 	}
 	return askBoard(d, messages.BoardInbox.Retry)(ctx, retry)

@@ -30,6 +30,8 @@ type team struct {
 	// changing is held across a start or a stop, which can take seconds. Reads do not take it.
 	changing sync.Mutex
 	closed   bool
+	// applied is the configuration's text at the last start.
+	applied string
 	// inherited holds the last daemon's environments until they are restored.
 	inherited []sharedEnv
 	restored  bool
@@ -48,7 +50,7 @@ func newTeam(d *daemon, keeper io.Writer, giveUp context.CancelCauseFunc) (*team
 	if err := json.Unmarshal(d.link.Memo, &inherited); err != nil {
 		return nil, err
 	}
-	t := &team{daemon: d, keeper: keeper, giveUp: giveUp, inherited: inherited.Envs, members: map[string]*member{}}
+	t := &team{daemon: d, keeper: keeper, giveUp: giveUp, inherited: inherited.Envs, applied: inherited.Config, members: map[string]*member{}}
 	return t, t.load(inherited.Config)
 }
 

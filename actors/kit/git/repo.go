@@ -53,7 +53,20 @@ func Main(root string) string {
 	if filepath.Base(shared) == ".git" {
 		return filepath.Dir(shared)
 	}
+	// A submodule's folder is kept in its parent's, and names its checkout.
+	settings, _ := os.ReadFile(filepath.Join(shared, "config"))
+	for line := range strings.Lines(string(settings)) {
+		if checkout, ok := strings.CutPrefix(strings.TrimSpace(line), "worktree = "); ok && !filepath.IsAbs(checkout) {
+			return filepath.Join(shared, checkout)
+		}
+	}
 	return shared
+}
+
+// HasIndex is false for a worktree that git did not finish checking out.
+func HasIndex(root string) bool {
+	_, err := os.Stat(filepath.Join(gitDir(root), "index"))
+	return err == nil
 }
 
 func gitDir(root string) string {

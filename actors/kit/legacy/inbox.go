@@ -44,7 +44,9 @@ type inbox struct {
 	// latest is each conversation's newest request. awaited holds those that a bridge ran, oldest first.
 	latest  map[conversation]string
 	awaited map[conversation][]string
-	last    int64
+	// unanswered counts the runs that gave no reply.
+	unanswered map[conversation]int
+	last       int64
 
 	batch store.Batch
 	size  int
@@ -54,20 +56,16 @@ type inbox struct {
 }
 
 func (im *importer) importInbox(ctx context.Context) error {
-	file, err := os.Open(filepath.Join(im.dir, inboxFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer file.Close()
 	in := &inbox{
-		importer: im, handled: im.readHandled(), latest: map[conversation]string{}, awaited: map[conversation][]string{},
+		importer: im, handled: im.readHandled(), latest: map[conversation]string{}, awaited: map[conversation][]string{}, unanswered: map[conversation]int{},
 		batch: store.Batch{}, added: map[string]messages.Message{}, requests: map[string]messages.Request{},
 	}
-	reader := bufio.NewReaderSize(config.Decoded(file), 64<<10)
-	for number := 1; ; number++ {
-		line, readErr := readLine(reader)
+	if len(in.handled) > 0 {
+		if err := im.eachLine(in.countUnanswered); err != nil {
+			return err
+		}
+	}
+	err := im.eachLine(func(number int, line []byte) error {
 		found, damage := parseLine(line)
 		if damage != nil {
 			im.damaged(inboxFile, number, damage)
@@ -77,15 +75,44 @@ func (im *importer) importInbox(ctx context.Context) error {
 				return err
 			}
 		}
-		if in.size += min(2*len(line), largeRecord) + recordOverhead; in.size > batchBytes || readErr != nil {
-			if err := cmp.Or(in.commit(), ctx.Err()); err != nil || errors.Is(readErr, io.EOF) {
-				return err
-			}
+		if in.size += min(2*len(line), largeRecord) + recordOverhead; in.size <= batchBytes {
+			return nil
 		}
-		if readErr != nil {
+		return cmp.Or(in.commit(), ctx.Err())
+	})
+	return cmp.Or(err, in.commit())
+}
+
+func (im *importer) eachLine(visit func(number int, line []byte) error) error {
+	file, err := os.Open(filepath.Join(im.dir, inboxFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	reader := bufio.NewReaderSize(config.Decoded(file), 64<<10)
+	for number := 1; ; number++ {
+		line, readErr := readLine(reader)
+		if err := visit(number, line); err != nil || errors.Is(readErr, io.EOF) {
+			return err
+		} else if readErr != nil {
 			return readErr
 		}
 	}
+}
+
+func (in *inbox) countUnanswered(_ int, line []byte) error {
+	found, _ := parseLine(line) // the second reading reports damage
+	for _, m := range found {
+		from, to := messages.Fold(m.From), messages.Fold(m.To)
+		if in.handled[[2]string{to, m.ID}] {
+			in.unanswered[conversation{from, to, m.Task}]++
+		} else if messages.Role(messages.Fold(m.Role)) == messages.RoleHandoff && m.RequestID == "" {
+			in.unanswered[conversation{to, from, m.Task}]--
+		}
+	}
+	return nil
 }
 
 // readLine keeps only the start of a line that is too long, which then reads as damaged.
@@ -200,8 +227,9 @@ func (in *inbox) has(m messages.Message) (bool, error) {
 	return true, nil
 }
 
-// connect gives a reply without an id its request. A bridge's reply goes to the
-// oldest request that the bridge ran and has not answered; any other, to the newest.
+// connect gives a reply without an id its request. A bridge answered in order, so
+// if none of its runs failed, its reply is to the oldest that waits. Otherwise it
+// is to the newest, as the old tool showed it.
 func (in *inbox) connect(m *messages.Message, isRequest bool) (byBridge bool) {
 	if m.Role.Asks() {
 		about, key := m.RequestID, conversation{m.From, m.To, m.Task}
@@ -215,6 +243,10 @@ func (in *inbox) connect(m *messages.Message, isRequest bool) (byBridge bool) {
 	}
 	key := conversation{m.To, m.From, m.Task}
 	if queue := in.awaited[key]; m.Role == messages.RoleHandoff && m.RequestID == "" && len(queue) > 0 {
+		if in.unanswered[key] > 0 {
+			in.unanswered[key] -= len(queue) - 1
+			queue = queue[len(queue)-1:]
+		}
 		m.RequestID, in.awaited[key] = queue[0], queue[1:]
 		return true
 	}

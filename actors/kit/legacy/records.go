@@ -43,7 +43,10 @@ func (im *importer) importClaims() error {
 		if im.repo != "" {
 			claim.Repo = git.Main(im.repo)
 		}
-		claim.Files, _ = pathset.Normalize(old.Files, "", "") // check has seen to that
+		var err error
+		if claim.Files, err = pathset.Normalize(old.Files, im.repo, im.repo); err != nil {
+			claim.Files, _ = pathset.Normalize(old.Files, "", "") // a path elsewhere is kept as it is
+		}
 		_, lookUpErr := im.store.Claim(claim.ID)
 		if err := im.add(lookUpErr, &im.report.Claims, func(b store.Batch) { b.PutClaim(claim) }); err != nil {
 			return err
@@ -85,6 +88,11 @@ func (im *importer) importSessions(sessions []oldSession) error {
 		}
 		if messages.Fold(old.State) == string(messages.SessionClosed) {
 			session.State = messages.SessionClosed
+		}
+		if session.State == messages.SessionActive && git.Exists(session.Repo) {
+			if err := git.Exclude(session.Repo, session.Path); err != nil {
+				return err
+			}
 		}
 		_, lookUpErr := im.store.Session(session.ID)
 		if err := im.add(lookUpErr, &im.report.Sessions, func(b store.Batch) { b.PutSession(session) }); err != nil {

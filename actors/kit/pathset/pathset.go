@@ -86,15 +86,19 @@ func Resolve(full string) string {
 
 func isGlob(entry string) bool { return strings.ContainsAny(entry, "*?[{") }
 
-// pattern is the entry as a doublestar pattern.
-func pattern(entry string) string {
-	switch {
-	case strings.HasSuffix(entry, "/"):
-		return entry + "**"
-	case strings.HasSuffix(entry, "/*"):
-		return entry + "/**"
+// patterns gives the entry as doublestar patterns without braces.
+func patterns(entry string) (all []string) {
+	for _, one := range alternatives(entry) {
+		switch name := path.Base(one); {
+		case strings.HasSuffix(one, "/"):
+			one += "**"
+		case strings.HasSuffix(one, "/*"), !isGlob(name) && !strings.Contains(name, ".") && name == strings.ToLower(name):
+			// A plain name such as src/new may yet become a folder. Makefile will not.
+			all, one = append(all, one), one+"/**"
+		}
+		all = append(all, one)
 	}
-	return entry
+	return all
 }
 
 // within reports whether the text of inner is outer or lies below it. That holds
@@ -106,8 +110,9 @@ func within(inner, outer string) bool {
 
 // Covers reports whether any of entries covers a file.
 func Covers(entries []string, file string) bool {
+	matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, file) }
 	return slices.ContainsFunc(entries, func(entry string) bool {
-		return within(file, entry) || (isGlob(entry) && doublestar.MatchUnvalidated(pattern(entry), file))
+		return within(file, entry) || (isGlob(entry) && slices.ContainsFunc(patterns(entry), matches))
 	})
 }
 
@@ -119,8 +124,8 @@ func Overlap(a, b string) bool {
 	if !isGlob(a) && !isGlob(b) {
 		return false
 	}
-	for _, first := range alternatives(pattern(a)) {
-		for _, second := range alternatives(pattern(b)) {
+	for _, first := range patterns(a) {
+		for _, second := range patterns(b) {
 			if intersect(strings.Split(first, "/"), strings.Split(second, "/"), "**", namesIntersect) {
 				return true
 			}

@@ -14,6 +14,7 @@ func TestOverlap(t *testing.T) {
 		"src/ src/a.go": true, "src src/a/b.go": true, "src/ srcs/a.go": false, "a.go a.go.bak": false,
 		"*.go src/a.go": false, "**/*.go a.go": true, "**/*.go **/*.md": false, "**/*.go README.md": false, "**/*.go docs/": true,
 		"src/* src/a/b.go": true, "a*.go *b.go": true, "a*.go b*.go": false, "*.{go,md} a.md": true, "[ab].go b.go": true, "[ab].go c.go": false,
+		"src/new **/*.go": true, "{src,lib} src/a.go": true, "Makefile **/*.go": false,
 		"app/[id]/ app/[id]/page.tsx": true, "app/[id].tsx app/*.tsx": true, "app/[id].tsx app/?id?.tsx": true,
 	} {
 		a, b, _ := strings.Cut(pair, " ")
