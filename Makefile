@@ -10,6 +10,7 @@ OPENCODE := opencode-ai@1.19.5
 OPENCLAW := openclaw@2026.9.6
 HERMES   := hermes-agent==0.19.0
 INSPECTOR := @modelcontextprotocol/inspector@2.19.0
+LLAMA    := llama.cpp=9222=cpu*
 PM2      := pm2@7.0.4
 LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
@@ -36,7 +37,7 @@ lint: $(TOOLS)/bin/golangci-lint
 	$(GO) vet ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build ./...
 
-agents-ci: $(addprefix $(TOOLS)/bin/,claude codex hermes mcp-inspector)
+agents-ci: $(addprefix $(TOOLS)/bin/,claude codex hermes mcp-inspector llama-server)
 agents: agents-ci $(addprefix $(TOOLS)/bin/,gemini opencode openclaw)
 
 test-agents: agents
@@ -45,7 +46,13 @@ test-agents: agents
 test-outage: agents-ci
 	BCODE_TEST_OUTAGE=10m $(GO) test -count=1 -timeout 30m -parallel 3 -run TestRealAgentsOutage -v ./bench/e2e
 
-bench: build $(TOOLS)/bin/pm2
+SMOLLM := $(foreach size,135M 360M,$(TOOLS)/hf/SmolLM2-$(size)-Instruct/model.safetensors)
+$(SMOLLM):
+	mkdir -p $(@D)
+	curl -fsSL --output-dir $(@D) -O 'https://huggingface.co/HuggingFaceTB/$(notdir $(@D))/resolve/main/{config.json,tokenizer.json,tokenizer_config.json}'
+	curl -fsSL -o $@.part https://huggingface.co/HuggingFaceTB/$(notdir $(@D))/resolve/main/$(@F) && mv $@.part $@
+
+bench: build $(TOOLS)/bin/pm2 $(TOOLS)/bin/llama-server $(SMOLLM)
 	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS) $(BENCHFLAGS)
 
 $(TOOLS)/bin/node:
@@ -62,6 +69,10 @@ $(TOOLS)/bin/pm2:      PACKAGE := $(PM2)
 $(addprefix $(TOOLS)/bin/,claude codex gemini opencode openclaw mcp-inspector pm2): | $(TOOLS)/bin/node
 	PATH="$(TOOLS)/node/bin:$$PATH" npm install --prefix $(TOOLS)/$(@F) --no-audit --no-fund --ignore-scripts=false $(PACKAGE)
 	ln -sf ../$(@F)/node_modules/.bin/$(@F) $@
+
+$(TOOLS)/bin/llama-server:
+	micromamba create -q -y -p $(TOOLS)/llama -c conda-forge '$(LLAMA)'
+	mkdir -p $(@D) && ln -sf ../llama/bin/llama-server $@
 
 $(TOOLS)/bin/hermes:
 	python3 -m venv $(TOOLS)/hermes

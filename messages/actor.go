@@ -4,6 +4,7 @@ package messages
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -20,11 +21,15 @@ const (
 const (
 	API       = Core + "/api"
 	Board     = Core + "/board"
+	Gateway   = Core + "/gateway"
 	Hardware  = Core + "/hardware"
 	Notifier  = Core + "/notifier"
 	Worktrees = Core + "/worktrees"
 	Upkeep    = Core + "/upkeep"
 )
+
+// Inference is the actor of the local model. It is in no group.
+const Inference = "inference"
 
 // Daemon and Keeper name the two processes above the groups.
 const (
@@ -49,6 +54,8 @@ type State string
 const (
 	Starting State = "starting"
 	Running  State = "running"
+	// Sleeping is ready for use, and holds no memory until then.
+	Sleeping State = "sleeping"
 	Backoff  State = "backoff"
 	Waiting  State = "waiting"
 	Paused   State = "paused"
@@ -102,6 +109,14 @@ func (f *Failure) WithHint(format string, args ...any) *Failure {
 }
 
 func (f *Failure) Error() string { return string(f.Class) + ": " + f.Cause }
+
+// Explain words an error with its next step, if it has one.
+func Explain(err error) string {
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.Hint != "" {
+		return err.Error() + "; " + failure.Hint
+	}
+	return err.Error()
+}
 
 // History is what the failure policy remembers of an actor. It outlives the daemon.
 type History struct {

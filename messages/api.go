@@ -59,6 +59,12 @@ const (
 	SavePreset    Call[PresetChoice, Preset] = "preset/save"
 	ApplyPreset   Call[PresetChoice, Preset] = "preset/apply"
 	DeletePreset  Call[string, struct{}]     = "preset/delete"
+
+	ShowRuntime      Call[struct{}, Runtime]     = "runtime"
+	StartRuntime     Call[RuntimeStart, Runtime] = "runtime/start"
+	CallModel        Stream[Chat, ChatChunk]     = "chat"
+	ListRemoteModels Call[Access, []RemoteModel] = "provider/models"
+	ListSpending     Call[struct{}, []Spending]  = "spending"
 )
 
 // Action is what the user can do to bridges and services.
@@ -74,7 +80,7 @@ const (
 // Control applies an action and waits for the actors to settle.
 type Control struct {
 	Action Action `json:"action"`
-	// Group is Bridges or Services, or empty for both.
+	// Group is Bridges, Services or Inference, or empty for all.
 	Group string `json:"group"`
 	// Names are within Group. With none, the action takes all that it applies to.
 	Names []string `json:"names"`

@@ -185,6 +185,8 @@ func ResumeCommand(actor string) string {
 	group, name := messages.SplitName(actor)
 	if group == messages.Bridges {
 		return "bcode bridge recover " + name
+	} else if actor == messages.Inference {
+		return "bcode runtime start"
 	}
 	return "bcode service restart " + name
 }

@@ -60,6 +60,9 @@ func (s *Self) Ready() {
 	s.node.tree.events.Publish(messages.Event{Kind: messages.ActorStarted, Actor: s.node.name, Text: "running"})
 }
 
+// Enter shows another state than running, for an actor that sleeps and wakes.
+func (s *Self) Enter(state messages.State) { s.node.update(func() { s.node.enterLocked(state) }) }
+
 // Healthy says that the actor has shown that it works, which clears its last failure.
 func (s *Self) Healthy() { s.node.amend(policy.Healthy) }
 

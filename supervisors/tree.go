@@ -24,7 +24,8 @@ import (
 // stuckAfter is how long an actor gets to return, beyond the grace of its processes.
 const stuckAfter = 10 * time.Second
 
-var groups = []string{messages.Core, messages.Bridges, messages.Services}
+// groups are in the order that they are shown. An actor with no group has one to itself.
+var groups = []string{messages.Core, "", messages.Bridges, messages.Services}
 
 // Actor is one supervised part of the daemon.
 type Actor struct {

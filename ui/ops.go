@@ -168,11 +168,16 @@ func (o *Ops) choose(i int) {
 // act runs the command that the user could have typed, and shows it.
 func (o *Ops) act(action messages.Action) {
 	if !controllable(o.selected) {
-		o.footer.SetText("Select a bridge or a service first.")
+		o.footer.SetText("Select a bridge, a service or inference first.")
 		return
 	}
 	group, name := messages.SplitName(o.selected)
 	args := []string{strings.TrimSuffix(group, "s"), string(action), name}
+	if o.selected == messages.Inference && action == messages.Stop {
+		args = []string{"runtime", "stop"}
+	} else if o.selected == messages.Inference {
+		args = []string{"runtime", "start"}
+	}
 	line := "bcode " + strings.Join(args, " ")
 	o.footer.SetText(line + " …")
 	go func() {
@@ -186,7 +191,7 @@ func (o *Ops) act(action messages.Action) {
 
 func controllable(actor string) bool {
 	group, _ := messages.SplitName(actor)
-	return group == messages.Bridges || group == messages.Services
+	return group == messages.Bridges || group == messages.Services || actor == messages.Inference
 }
 
 func summary(tree []messages.Status) string {
@@ -195,7 +200,7 @@ func summary(tree []messages.Status) string {
 		counts[row.State]++
 	}
 	var parts []string
-	for _, state := range []messages.State{messages.Running, messages.Starting, messages.Backoff, messages.Waiting, messages.Paused, messages.Stopped} {
+	for _, state := range []messages.State{messages.Running, messages.Sleeping, messages.Starting, messages.Backoff, messages.Waiting, messages.Paused, messages.Stopped} {
 		if counts[state] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 		}

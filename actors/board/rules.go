@@ -51,7 +51,8 @@ type situation struct {
 	automatic         bool
 	assigneeAvailable bool
 	// other returns an available agent who is neither party, or "".
-	other func() string
+	other           func() string
+	assigneeIsLocal bool
 }
 
 // nextStep returns an empty action if the request is to be left alone.
@@ -67,13 +68,15 @@ func nextStep(request messages.Request, s situation) (action messages.SweepActio
 			return messages.Remind, request.To
 		}
 	case messages.RequestPending:
-		if quiet && !request.Rerouted && !request.Pinned {
+		// What was given to the local model stays on this machine.
+		pinned := request.Pinned || s.assigneeIsLocal
+		if quiet && !request.Rerouted && !pinned {
 			if other := s.other(); other != "" {
 				return messages.Reroute, other
 			}
 		}
 		// With nobody to take it, it waits.
-		overdue = overdue && (request.Rerouted || request.Pinned)
+		overdue = overdue && (request.Rerouted || pinned)
 	default:
 		return "", ""
 	}

@@ -27,6 +27,7 @@ func TestNextStep(t *testing.T) {
 		"old and just rerouted": {messages.Request{State: pending, Rerouted: true}, 60, 1, "claude", ""},
 		"rerouted in vain":      {messages.Request{State: pending, Rerouted: true}, 15, 10, "claude", messages.Escalate},
 		"for the user":          {messages.Request{State: pending, To: messages.Operator}, 600, 600, "claude", ""},
+		"for the local model":   {messages.Request{State: pending, To: messages.Local}, 10, 10, "claude", ""},
 		"running":               {messages.Request{State: messages.RequestRunning}, 600, 600, "claude", ""},
 		"answered":              {messages.Request{State: messages.RequestAnswered}, 600, 600, "claude", ""},
 		"just acknowledged":     {messages.Request{State: acknowledged}, 60, 1, "claude", ""},
@@ -34,7 +35,7 @@ func TestNextStep(t *testing.T) {
 		"reminded in vain":      {messages.Request{State: acknowledged, Reminded: true}, 15, 5, "claude", messages.Escalate},
 	} {
 		c.request.CreatedAt, c.request.Since = now.Add(-c.age*time.Minute), now.Add(-c.quiet*time.Minute)
-		action, _ := nextStep(c.request, situation{now, config.DefaultTeam(), true, true, func() string { return c.other }})
+		action, _ := nextStep(c.request, situation{now, config.DefaultTeam(), true, true, func() string { return c.other }, c.request.To == messages.Local})
 		assert.Equal(t, c.want, action, name)
 	}
 }

@@ -37,6 +37,7 @@ func (b *Board) NextStep(request messages.Request, automatic bool) (action messa
 		now: time.Now(), times: b.Team.Config().Team, automatic: automatic,
 		// An agent that has acknowledged by hand needs no bridge to be reminded.
 		assigneeAvailable: !assignee.State.Bars(),
+		assigneeIsLocal:   request.To == messages.Local || b.Team.Config().Agents[request.To].Model != "",
 		other: func() string {
 			asked, _ := b.Store.Message(request.ID) // without it, only the agents' states decide
 			if routing := b.Route(asked, request.From, request.To); routing.Available {

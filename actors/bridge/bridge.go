@@ -150,7 +150,7 @@ func (b *Bridge) run(ctx context.Context, self *supervisors.Self, setup Setup, j
 		maps.Copy(variables, agent.Config.Env)
 		agent.Config.Env = variables
 		task := agents.Task{
-			Prompt: prompt(job, agent), Repo: job.Repo, Edit: job.Session != "", Log: self.Log,
+			Prompt: prompt(job, agent), Repo: job.Repo, Files: job.Files, Edit: job.Session != "", Log: self.Log,
 			Started: func(pid int) { self.Doing(pid, "answering "+job.ID) },
 		}
 		if setup.Team != nil {

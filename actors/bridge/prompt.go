@@ -12,7 +12,7 @@ import (
 // prompt does not name the repository's path: the run may be in a copy of it.
 func prompt(job messages.Job, agent agents.Agent) string {
 	var text strings.Builder
-	if !agent.Custom() {
+	if !agent.Custom() && !agent.BuiltIn() {
 		rights := "You can read it but not change it."
 		if job.Session != "" {
 			rights = "It is your own worktree: edit it as the request needs, and leave committing to others."
@@ -30,7 +30,7 @@ func prompt(job messages.Job, agent agents.Agent) string {
 	if job.Task != "" {
 		text.WriteString("\nTask: " + job.Task + "\n")
 	}
-	if len(job.Files) > 0 {
+	if len(job.Files) > 0 && !agent.BuiltIn() {
 		text.WriteString("\nFiles: " + strings.Join(job.Files, ", ") + "\n")
 	}
 	return text.String()

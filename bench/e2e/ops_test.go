@@ -13,9 +13,30 @@ import (
 	"bcode/messages"
 )
 
+// terminal runs a command in tmux. shows waits for the screen to match.
+func (u user) terminal(command ...string) (tmux func(...string) rig.Result, shows func(pattern string)) {
+	tmuxPath := needProgram(u.t, "tmux")
+	u.Env = append(u.Env, "LANG=C.UTF-8", "SHELL=/bin/sh")
+	tmux = func(args ...string) rig.Result {
+		return rig.Run(u.Program(tmuxPath, append([]string{"-S", filepath.Join(u.Root, "tmux"), "-f", "/dev/null"}, args...)...))
+	}
+	require.NoError(u.t, tmux(append([]string{"new-session", "-d", "-x", "110", "-y", "30", binary}, command...)...).Err())
+	var screen string
+	u.t.Cleanup(func() {
+		tmux("kill-server")
+		u.t.Log("\n" + screen)
+	})
+	return tmux, func(pattern string) {
+		u.t.Helper()
+		u.eventually("the screen to show "+pattern, func() bool {
+			screen = tmux("capture-pane", "-p").Stdout
+			return regexp.MustCompile(pattern).MatchString(screen)
+		})
+	}
+}
+
 func TestOpsView(t *testing.T) {
 	t.Parallel()
-	tmuxPath := needProgram(t, "tmux")
 	u := newUser(t, "agents:\n  late: {command: [late]}\nservices:\n  web: {command: [web]}\n")
 	u.script("web", `printf '[red]tag ["a"] \033[2J\033[31mplain\n'; exec sleep 1000`)
 	u.exits(3, "up")
@@ -23,21 +44,7 @@ func TestOpsView(t *testing.T) {
 	assert.Contains(t, u.ok("dashboard", "--view", "ops", "--once"), "services/web")
 	assert.Contains(t, u.ok("dashboard", "--once"), "its bridge is paused")
 
-	u.Env = append(u.Env, "LANG=C.UTF-8", "SHELL=/bin/sh")
-	tmux := func(args ...string) rig.Result {
-		return rig.Run(u.Program(tmuxPath, append([]string{"-S", filepath.Join(u.Root, "tmux"), "-f", "/dev/null"}, args...)...))
-	}
-	require.NoError(t, tmux("new-session", "-d", "-x", "110", "-y", "30", binary, "dashboard", "--view", "ops").Err())
-	defer tmux("kill-server")
-	var screen string
-	defer func() { t.Log("\n" + screen) }()
-	shows := func(pattern string) {
-		t.Helper()
-		u.eventually("the screen to show "+pattern, func() bool {
-			screen = tmux("capture-pane", "-p").Stdout
-			return regexp.MustCompile(pattern).MatchString(screen)
-		})
-	}
+	tmux, shows := u.terminal("dashboard", "--view", "ops")
 	press := func(key string) { require.NoError(t, tmux("send-keys", key).Err()) }
 
 	shows(`bridges/late +paused`)

@@ -17,8 +17,8 @@ import (
 
 func main() {
 	bcode := flag.String("bcode", "bin/bcode", "the binary to measure")
-	tools := flag.String("tools", ".tools", "the folder in which make installed pm2")
-	only := flag.String("only", "", "one part: peers, team or history")
+	tools := flag.String("tools", ".tools", "the folder in which make installed pm2, llama-server and the models")
+	only := flag.String("only", "", "one part: peers, team, history or model")
 	flag.Parse()
 	if err := run(*bcode, *tools, *only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -40,6 +40,9 @@ func run(bcode, tools, only string) error {
 		{"peers", func() ([]goal, error) { return measurePeers(bcode, tools) }},
 		{"team", func() ([]goal, error) { return inRig(bcode, measureTeam) }},
 		{"history", func() ([]goal, error) { return measureHistory(bcode, nil) }},
+		{"model", func() ([]goal, error) {
+			return inRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureModel(r, tools) })
+		}},
 	} {
 		if only == "" || only == part.name {
 			reached, err := part.measure()

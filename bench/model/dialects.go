@@ -40,9 +40,16 @@ func anthropic(r reply, s turn) {
 		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(s.Tool.Arguments)+`}`, "tool_use"
 	}
 	r.event("message_start", fmt.Sprintf(`,"message":{"id":"msg_1","type":"message","role":"assistant","model":"scripted","content":[],"usage":{"input_tokens":%d,"output_tokens":0}}`, InputTokens))
-	r.event("content_block_start", `,"index":0,"content_block":`+block)
-	r.event("content_block_delta", `,"index":0,"delta":`+delta)
-	r.event("content_block_stop", `,"index":0`)
+	blocks := [][2]string{{block, delta}}
+	if s.Thought != "" {
+		blocks = [][2]string{{`{"type":"thinking","thinking":"","signature":""}`, `{"type":"signature_delta","signature":` + quote(s.Thought) + `}`}, blocks[0]}
+	}
+	for i, parts := range blocks {
+		index := fmt.Sprint(`,"index":`, i)
+		r.event("content_block_start", index+`,"content_block":`+parts[0])
+		r.event("content_block_delta", index+`,"delta":`+parts[1])
+		r.event("content_block_stop", index)
+	}
 	r.event("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, OutputTokens))
 	r.event("message_stop", "")
 }
@@ -65,8 +72,8 @@ func openAIResponses(r reply, s turn) {
 func openAIChat(r reply, s turn) {
 	message, stop := `{"role":"assistant","reasoning_content":`+quote(s.Thought)+`,"content":`+quote(s.Text)+`}`, "stop"
 	if s.Tool != nil {
-		message = fmt.Sprintf(`{"role":"assistant","tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`,
-			s.ID, s.Tool.Name, quote(s.Tool.Arguments))
+		message = fmt.Sprintf(`{"role":"assistant","reasoning_content":%s,"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`,
+			quote(s.Thought), s.ID, s.Tool.Name, quote(s.Tool.Arguments))
 		stop = "tool_calls"
 	}
 	object, field := "chat.completion", "message"
@@ -82,6 +89,9 @@ func gemini(r reply, s turn) {
 	part := `{"text":` + quote(s.Text) + `}`
 	if s.Tool != nil {
 		part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, s.Tool.Name, s.Tool.Arguments)
+	}
+	if s.Thought != "" {
+		part = `{"thought":true,"text":` + quote(s.Thought) + `},` + part
 	}
 	r.send(fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`,
 		part, InputTokens, OutputTokens, InputTokens+OutputTokens))

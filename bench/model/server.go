@@ -25,7 +25,7 @@ func callID(step int) string { return fmt.Sprintf("scriptedcall%d", step) }
 // Script says how the server answers until it is given another.
 type Script struct {
 	Text string
-	// Thought is sent as reasoning, on the chat completions API only.
+	// Thought is sent as reasoning, on every API but Responses.
 	Thought string
 	// Tools are called in turn before Text is given, in each conversation that holds Cue.
 	Tools []Tool

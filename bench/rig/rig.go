@@ -5,15 +5,20 @@ package rig
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"bcode/messages"
+	"bcode/messages/client"
+	"bcode/store/paths"
+	"bcode/supervisors/keeper"
 )
 
 // basics are linked into the rig's PATH where the machine has them.
@@ -104,6 +109,11 @@ func (r *Rig) Ps() (map[string]messages.Status, error) {
 		tree[row.Name] = row
 	}
 	return tree, err
+}
+
+// Client speaks to the daemon, for what no command can send.
+func (r *Rig) Client() *client.Client {
+	return client.New(func(ctx context.Context) (net.Conn, error) { return keeper.Dial(ctx, paths.Under(r.Home)) }, func(string) {})
 }
 
 // Result is how a command ended. Status is -1 if it could not run.

@@ -42,7 +42,7 @@ func (c autoRunCmd) Run(s *session) (err error) {
 	if _, err = s.act(flags.command(messages.Start)); err == nil && c.Once {
 		err = drain(s, messages.Fold(c.Agent))
 	} else if err == nil {
-		err = logsCmd{Lines: 1}.follow(s, []string{bridge})
+		err = logsCmd{tailFlags: tailFlags{Lines: 1}}.follow(s, []string{bridge})
 	}
 	if s.ctx.Err() != nil {
 		return nil

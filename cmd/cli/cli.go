@@ -40,7 +40,7 @@ func Main(args []string) int {
 	if err == nil {
 		return exitDone
 	}
-	fmt.Fprintln(os.Stderr, "bcode: "+messages.Clean(err.Error()))
+	fmt.Fprintln(os.Stderr, "bcode: "+messages.Clean(messages.Explain(err)))
 	switch messages.KindOf(err) {
 	case messages.BadUsage:
 		return exitUsage

@@ -62,7 +62,14 @@ var groups = []struct {
 		{"agent", "Check that an agent can answer.", of[agentCmd]},
 		{"mcp", "Serve the team's tools to an agent, or print its set-up.", of[mcpCmd]},
 	}},
+	{"Models", []command{
+		{"hw", "Show this machine's CPU, memory, disk and GPUs.", of[hwCmd]},
+		{"model", "List, fit, download and choose local models.", of[modelCmd]},
+		{"runtime", "Start, stop or show the local model's server.", of[runtimeCmd]},
+		{"provider", "Choose and test a model provider, and keep its key.", of[providerCmd]},
+	}},
 	{"Set-up", []command{
+		{"setup", "Install llama-server and a model that fits this machine.", of[setupCmd]},
 		{"quickstart", "Set up, check, and bring the team online.", of[quickstartCmd]},
 		{"init", "Make bcode's folders, and install wrapper commands.", of[initCmd]},
 		{"import", "Take over an agentcodehandoff state folder.", of[importCmd]},

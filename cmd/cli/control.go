@@ -49,7 +49,7 @@ func concerned(result messages.ControlResult) []messages.Status {
 func verdict(result messages.ControlResult) error {
 	var stuck []string
 	for _, row := range concerned(result) {
-		if row.State != messages.Running && row.State != messages.Stopped && row.Failure != messages.RateLimit && row.Failure != messages.Transient {
+		if !slices.Contains([]messages.State{messages.Running, messages.Sleeping, messages.Stopped}, row.State) && row.Failure != messages.RateLimit && row.Failure != messages.Transient {
 			stuck = append(stuck, fmt.Sprintf("%s (%s)", row.Name, row.State))
 		}
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -83,7 +82,7 @@ func (c doctorCmd) Run(s *session) error {
 		advise(agents.FindingOf("bubblewrap")("agents see the checkout read-only", sandboxErr), messages.Warn,
 			"on Linux, install bubblewrap and allow user namespaces; until then some agents run in a throw-away copy of the checkout"),
 	}
-	return s.report(slices.Concat(findings, checkWrappers(binDir(c.BinDir)), checkAgents(s.ctx, runner, cmp.Or(settings, &config.Config{})), checkTree(s)))
+	return s.report(slices.Concat(findings, checkWrappers(binDir(c.BinDir)), checkAgents(s, runner, cmp.Or(settings, &config.Config{})), checkTree(s)))
 }
 
 // advise sets how much a failed check matters, and its next step.
@@ -107,19 +106,33 @@ func checkWrappers(dir string) []messages.Finding {
 	return []messages.Finding{advise(agents.FindingOf("wrappers")(dir, err), messages.Warn, "run `bcode init --install-wrappers --force`")}
 }
 
-func checkAgents(ctx context.Context, runner *proc.Runner, settings *config.Config) []messages.Finding {
+func checkAgents(s *session, runner *proc.Runner, settings *config.Config) []messages.Finding {
 	names := settings.AgentNames()
 	findings := make([]messages.Finding, len(names))
 	var checks sync.WaitGroup
 	for i, name := range names {
 		checks.Go(func() {
 			agent := agents.Agent{Name: name, Config: settings.Agents[name], Env: os.Environ(), Dir: workDir(), Runner: runner}
-			finding := agents.FindingOf(name)(agent.Check(ctx))
+			finding := agents.FindingOf(name)(agent.Check(s.ctx))
+			if agent.BuiltIn() {
+				finding = agents.FindingOf(name)(checkLocalModel(s))
+			}
 			findings[i] = advise(finding, messages.Warn, finding.Hint)
 		})
 	}
 	checks.Wait()
 	return findings
+}
+
+func checkLocalModel(s *session) (string, error) {
+	host, err := s.host()
+	if err != nil || host.Settings.External() {
+		return host.Settings.ExternalURL, err
+	}
+	if _, err := checkServer(s, host); err != nil {
+		return "", err
+	}
+	return checkModel(s)
 }
 
 func checkTree(s *session) []messages.Finding {

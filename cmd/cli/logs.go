@@ -14,8 +14,12 @@ import (
 type logsCmd struct {
 	Names  []string `arg:"" optional:"" name:"actor" help:"Actors or groups, such as codex, services/web or bridges. The default is all."`
 	Agents []string `aliases:"agent" placeholder:"NAME" help:"The same, as a flag."`
-	Lines  count    `short:"n" aliases:"limit" default:"20" help:"How many lines of each. 0 is all."`
-	Follow bool     `short:"f" help:"Keep printing what comes."`
+	tailFlags
+}
+
+type tailFlags struct {
+	Lines  count `short:"n" aliases:"limit" default:"20" help:"How many lines of each. 0 is all."`
+	Follow bool  `short:"f" help:"Keep printing what comes."`
 }
 
 type logText struct {
@@ -58,7 +62,7 @@ func (c logsCmd) Run(s *session) error {
 
 // possibleActors are those that have a log, or may get one.
 func possibleActors(s *session, dir *logs.Dir) []string {
-	actors := append(dir.Actors(), messages.Daemon, messages.API, messages.Board, messages.Hardware, messages.Notifier, messages.Upkeep, messages.Worktrees)
+	actors := append(dir.Actors(), messages.Daemon, messages.API, messages.Board, messages.Gateway, messages.Hardware, messages.Inference, messages.Notifier, messages.Upkeep, messages.Worktrees)
 	settings, err := config.Load(s.home.Config)
 	if err != nil {
 		settings = &config.Config{} // logs are needed most when something is wrong

@@ -29,7 +29,7 @@ func (c psCmd) Run(s *session) error {
 func withUnstarted(tree []messages.Status, words []string) []messages.Status {
 	for _, word := range lowered(words) {
 		name := messages.ActorName(messages.Bridges, word)
-		if slices.Contains(config.KnownAgents, word) && !slices.ContainsFunc(tree, func(row messages.Status) bool { return row.Name == name }) {
+		if (word == messages.Local || slices.Contains(config.KnownAgents, word)) && !slices.ContainsFunc(tree, func(row messages.Status) bool { return row.Name == name }) {
 			tree = append(tree, messages.Status{Name: name, State: messages.Stopped})
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -29,7 +30,9 @@ type session struct {
 	home           paths.Paths
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	json           bool
+	// lines reads the user's answers from stdin.
+	lines *bufio.Reader
+	json  bool
 	// verb is the last word of the command.
 	verb string
 

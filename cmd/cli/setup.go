@@ -2,127 +2,168 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"bcode/actors/kit/llama"
+	"bcode/hw/fit"
 	"bcode/messages"
-	"bcode/messages/client"
-	"bcode/store/config"
-	"bcode/supervisors/proc"
+	"bcode/store/catalog"
 	"bcode/ui/render"
 )
 
-type wrapperFlags struct {
-	BinDir string `default:"~/.local/bin" placeholder:"DIR" help:"Where the wrappers go. The default is ~/.local/bin."`
-	Force  bool   `help:"Replace files of the same names."`
+const starterConfig = `# bcode needs no settings. For example:
+#
+# agents:
+#   reviewer:
+#     command: [my-agent, --quiet]   # prompt on stdin, reply on stdout
+# services:
+#   web:
+#     command: [npm, run, dev]
+# inference:
+#   context: 32768
+`
+
+type setupCmd struct {
+	Check bool     `help:"Only report, and exit 1 while a step is open."`
+	Only  []string `enum:"config,tools,inference,model" placeholder:"STEP" help:"Only these steps: config, tools, inference, model."`
+	Force bool     `help:"With --only, do a step again. For inference, that builds llama.cpp from source."`
+	consent
 }
 
-func binDir(written string) string { return absolute(proc.ExpandHome(written, os.Environ())) }
-
-func onPath(dir string) bool { return slices.Contains(filepath.SplitList(os.Getenv("PATH")), dir) }
-
-type initCmd struct {
-	Agents          []string `placeholder:"NAME" help:"The agents to greet and make wrappers for. The default is all."`
-	Seed            bool     `help:"Put one greeting in each agent's inbox."`
-	InstallWrappers bool     `help:"Make links such as bcode-status and bcode-codex-send."`
-	wrapperFlags
-}
-
-type initResult struct {
-	State    string `json:"state"`
-	Config   string `json:"config"`
-	Wrappers int    `json:"wrappers"`
-}
-
-func (c initCmd) Run(s *session) error {
-	settings, err := config.Load(s.home.Config)
-	if err = cmp.Or(err, s.home.Prepare()); err != nil {
-		return err
+func (c setupCmd) Validate() error {
+	if c.Force && (len(c.Only) == 0 || slices.Contains(c.Only, "config")) {
+		return errors.New("--force needs --only, and never rewrites the configuration")
 	}
-	agents, err := pickBy(settings.AgentNames(), c.Agents, func(name string) string { return name })
+	return nil
+}
+
+// step is one thing that a first run needs.
+type step struct {
+	name string
+	// check returns how things stand, or why the step is open.
+	check func() (string, error)
+	do    func() error
+}
+
+type stepResult struct {
+	Step   string `json:"step"`
+	Done   bool   `json:"done"`
+	Detail string `json:"detail"`
+}
+
+func (c setupCmd) Run(s *session) error {
+	steps, err := c.steps(s)
 	if err != nil {
 		return err
 	}
-	for _, agent := range agents {
-		// The id is the agent's, so a second greeting is not stored.
-		greeting := messages.Message{
-			ID: "msg-bootstrap-" + agent, From: messages.System, To: agent, Role: messages.RoleBootstrap, Task: "setup",
-			Summary: "Welcome to the team, " + agent + ".", Details: "`bcode status` shows the team, and `bcode mcp config " + agent + "` gives you its tools.",
+	var results []stepResult
+	var open []string
+	var failure error
+	for _, step := range steps {
+		if len(c.Only) > 0 && !slices.Contains(c.Only, step.name) {
+			continue
 		}
-		if c.Seed {
-			if _, err := ask(s, messages.Send, messages.Draft{Message: greeting}); err != nil {
-				return err
+		detail, err := step.check()
+		if (err != nil || c.Force) && !c.Check {
+			if err = step.do(); err == nil {
+				detail, err = step.check()
 			}
+			failure = cmp.Or(failure, err)
 		}
-	}
-	result, text := initResult{State: s.home.State, Config: s.home.Config}, ""
-	if dir := binDir(c.BinDir); c.InstallWrappers {
-		var kept []string
-		if result.Wrappers, kept, err = installWrappers(dir, agents, c.Force); err != nil {
-			return err
+		if err != nil {
+			detail, open = messages.Explain(err), append(open, step.name)
 		}
-		text = fmt.Sprintf("%d wrappers are in %s.\n", result.Wrappers, dir)
-		if len(kept) > 0 {
-			s.notef("These files were there already, and are kept; --force replaces them: %s", render.List(kept))
-		}
-		if !onPath(dir) {
-			s.notef("%s is not on your PATH.", dir)
-		}
+		results = append(results, stepResult{step.name, err == nil, detail})
 	}
-	return show(s, result, func() string {
-		return fmt.Sprintf("State is kept in %s, and settings go in %s.\n%s", result.State, result.Config, text)
-	})
-}
-
-type quickstartCmd struct {
-	teamFlags
-	wrapperFlags
-	NoSeed      bool `help:"Put no greetings in the inbox."`
-	NoStartTeam bool `help:"Only set up and check."`
-}
-
-func (c quickstartCmd) Run(s *session) error {
-	// With --json, only the last step prints.
-	steps := *s
-	if s.json {
-		steps.stdout = io.Discard
+	err = showList(s, results, func(results []stepResult) string {
+		return render.Table("STEP,STATE,DETAIL", results, func(r stepResult) (_, _ []string) {
+			return []string{r.Step, map[bool]string{true: "done", false: "open"}[r.Done], r.Detail}, nil
+		})
+	}, "")
+	if len(open) > 0 {
+		return messages.Errorf(cmp.Or(messages.KindOf(failure), messages.Refused), "still open: %s; `bcode setup --only STEP` does one", strings.Join(open, ", "))
 	}
-	setUp := initCmd{Agents: c.Agents, Seed: !c.NoSeed, InstallWrappers: true, wrapperFlags: c.wrapperFlags}
-	if err := setUp.Run(&steps); err != nil {
-		return err
-	}
-	if c.NoStartTeam {
-		return doctorCmd{BinDir: c.BinDir}.Run(s)
-	}
-	steps.client = nil
-	if err := (doctorCmd{BinDir: c.BinDir}).Run(&steps); err != nil {
-		return err
-	}
-	err := c.bringUp(s, messages.Start)
-	s.notef("\nNext:\n  bcode dispatch --summary \"Explain this repository\" --wait\n  bcode dashboard --view ops\n  bcode agent check NAME   # if an agent does not answer")
 	return err
 }
 
-type importCmd struct {
-	Dir  string `arg:"" help:"The old state folder, usually ~/.agentcodehandoff."`
-	Repo string `placeholder:"DIR" help:"The repository that its requests and claims belong to. The default is the one that its sessions and profiles name."`
+func (c setupCmd) steps(s *session) ([]step, error) {
+	host, err := s.host()
+	choices, choicesErr := catalog.Load(s.home)
+	// Steps that are asked for by name are needed whatever the provider.
+	unlessMoot := func(check func() (string, error)) func() (string, error) {
+		switch provider := cmp.Or(choices.Provider, messages.Local); {
+		case len(c.Only) == 0 && host.Settings.External():
+			return func() (string, error) { return "not needed with a server of your own", nil }
+		case len(c.Only) == 0 && provider != messages.Local:
+			return func() (string, error) { return "not needed with " + provider, nil }
+		}
+		return check
+	}
+	return []step{
+		{"config", func() (string, error) { _, err := os.Stat(s.home.Config); return s.home.Config, err }, func() error {
+			return cmp.Or(os.MkdirAll(filepath.Dir(s.home.Config), 0o700), os.WriteFile(s.home.Config, []byte(starterConfig), 0o600))
+		}},
+		{"tools", func() (string, error) { return "bcode needs no outside tools", nil }, func() error { return nil }},
+		{"inference", unlessMoot(func() (string, error) { return checkServer(s, host) }), func() error { return c.installServer(s, host) }},
+		{"model", unlessMoot(func() (string, error) { return checkModel(s) }), func() error { return c.installModel(s) }},
+	}, cmp.Or(err, choicesErr)
 }
 
-func (c importCmd) Run(s *session) error {
-	report, err := client.Do(s.ctx, s.daemon(), messages.Import, messages.Place{Dir: absolute(c.Dir), Repo: absolute(c.Repo)})
+func checkServer(s *session, host llama.Host) (string, error) {
+	spec, err := host.Server()
+	if err == nil {
+		_, err = host.Help(s.ctx)
+	}
+	return spec.Path, err
+}
+
+func checkModel(s *session) (string, error) {
+	model, err := llama.Chosen(s.home)
+	if err != nil {
+		return "", err
+	}
+	if _, err := fit.Read(model.Location(s.home)); err != nil {
+		return "", messages.Fail(messages.MissingDependency, "%v", err).WithHint("run `bcode setup --only model`")
+	}
+	return model.Name, nil
+}
+
+func (c setupCmd) installServer(s *session, host llama.Host) error {
+	release := host.Pinned(host.Probe(s.ctx))
+	what, install := "downloaded from "+release.Assets, func() error { return host.Install(s.ctx, release, s.stderr, s.progress()) }
+	if c.Force || len(release.Archives) == 0 {
+		what, install = fmt.Sprintf("built from %s (CUDA: %t), which takes some minutes", release.Source, host.HasCUDA()), func() error { return host.Build(s.ctx, release, s.stderr) }
+	}
+	if err := c.confirm(s, "%s (MIT licence) is to be %s.", release.Name, what); err != nil {
+		return err
+	}
+	if err := install(); err != nil {
+		return err
+	}
+	if _, err := llama.Chosen(s.home); err != nil {
+		return nil // there is no model to serve yet
+	}
+	return s.refreshRuntime()
+}
+
+// installModel fetches the model in use, or else the one that fits best.
+func (c setupCmd) installModel(s *session) error {
+	if model, err := llama.Chosen(s.home); err == nil && model.Repo != "" {
+		return c.useModel(s, model, true)
+	}
+	sh, err := s.shelf()
 	if err != nil {
 		return err
 	}
-	return show(s, report, func() string {
-		text := fmt.Sprintf("Imported %d messages (%d of them requests), %d claims, %d sessions and %d settings; %d were there already.\n",
-			report.Messages, report.Requests, report.Claims, report.Sessions, report.Settings, report.Unchanged)
-		if len(report.Damaged) > 0 {
-			text += "Damaged, and left out unless it says otherwise:\n  " + strings.Join(report.Damaged, "\n  ") + "\n"
-		}
-		return text + "No agent is started on an old request; `bcode request retry ID` queues one.\n"
-	})
+	best, err := sh.recommend()
+	if err != nil {
+		return err
+	}
+	s.notef("%s%s", render.Machine(sh.machine), render.Fit(best.Fit))
+	return c.useModel(s, best.Model, c.Force)
 }

@@ -42,7 +42,7 @@ func (f teamFlags) bringUp(s *session, action messages.Action) error {
 		s.notef("\nNo agent is installed or configured yet. To add one, install a CLI, for example\n"+
 			"  %s\n  %s\nor name a command of your own in %s:\n"+
 			"  agents:\n    reviewer:\n      command: [my-agent, --quiet]   # prompt on stdin, reply on stdout\n"+
-			"Then run `bcode up` again.", agents.InstallCommand("claude"), agents.InstallCommand("codex"), s.home.Config)
+			"For a model on this machine, run `bcode setup`. Then run `bcode up` again.", agents.InstallCommand("claude"), agents.InstallCommand("codex"), s.home.Config)
 	}
 	return cmp.Or(err, verdict(result))
 }

@@ -3,7 +3,6 @@ package daemon
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"bcode/actors/kit/git"
@@ -72,6 +71,9 @@ func (t *team) choose(command messages.Control) ([]string, error) {
 			}
 		}
 	}
+	if command.Group == messages.Inference || (command.Group == "" && t.byDefault(command, messages.Inference)) {
+		actors = append(actors, messages.Inference)
+	}
 	slices.Sort(actors)
 	return slices.Compact(actors), nil
 }
@@ -90,8 +92,12 @@ func (t *team) byDefault(command messages.Control, actor string) bool {
 		return state != messages.Running && (state != messages.Stopped || hasProfile)
 	}
 	_, configured := t.Config().Agents[name]
-	return group == messages.Services || configured || (m != nil && m.current().Wanted) ||
-		t.agent(setup{messages.Enrolment{Name: actor}, command.Env, t.Config()}).Installed()
+	if group == messages.Services || (group == messages.Bridges && configured) || (m != nil && m.current().Wanted) {
+		return true
+	} else if actor == messages.Inference || name == messages.Local {
+		return t.hasLocalModel()
+	}
+	return t.agent(setup{messages.Enrolment{Name: actor}, command.Env, t.Config()}).Installed()
 }
 
 func (t *team) stop(actors []string) error {
@@ -150,7 +156,7 @@ func (t *team) start(command messages.Control, preset messages.Preset, chosen []
 		t.store.SaveEnrolments(after.Enrolment)
 		members = append(members, m)
 
-		redefined := before.config != nil && !reflect.DeepEqual(before.service(), after.service())
+		redefined := before.config != nil && before.differs(after)
 		if action == messages.Restart || redefined {
 			stale = append(stale, m)
 		}
@@ -174,6 +180,9 @@ func (t *team) start(command messages.Control, preset messages.Preset, chosen []
 		t.tree.Unpause(actor)
 	}
 	t.startWanted(members)
+	if slices.Contains(chosen, messages.Inference) {
+		t.resumeLocalAgents()
+	}
 	return actors, markErr
 }
 
@@ -263,6 +272,8 @@ func (t *team) dependencies(actor string) (actors []string) {
 		for _, dependency := range t.Config().Services[name].DependsOn {
 			actors = append(actors, messages.ActorName(group, dependency))
 		}
+	} else if group == messages.Bridges && t.agent(setup{Enrolment: messages.Enrolment{Name: actor}, config: t.Config()}).UsesLocalModel() {
+		actors = append(actors, messages.Inference)
 	}
 	return actors
 }

@@ -16,7 +16,9 @@ import (
 
 	"bcode/actors/api"
 	"bcode/actors/board"
+	"bcode/actors/gateway"
 	"bcode/actors/hardware"
+	"bcode/actors/inference"
 	"bcode/actors/notifier"
 	"bcode/actors/upkeep"
 	"bcode/actors/worktrees"
@@ -56,6 +58,8 @@ type daemon struct {
 	meter  hw.Meter
 	team   *team
 
+	gateway        *gateway.Gateway
+	inference      *inference.Inference
 	board          *board.Board
 	boardInbox     *mailbox.Mailbox[messages.BoardInbox]
 	worktreesInbox *mailbox.Mailbox[messages.WorktreesInbox]
@@ -114,6 +118,8 @@ func assemble(home paths.Paths, link *keeper.Link, end context.CancelCauseFunc) 
 		return nil, err
 	}
 	d.board = &board.Board{Store: d.store, Events: d.events, Inbox: d.boardInbox, Team: d.team}
+	d.inference = &inference.Inference{Store: d.store, Tree: d.tree, Setup: d.inferenceSetup}
+	d.gateway = &gateway.Gateway{Store: d.store, Home: home, Inbox: mailbox.New[messages.GatewayInbox](messages.Gateway), Local: models{d}.Local}
 	return d, nil
 }
 
@@ -158,6 +164,7 @@ func (d *daemon) boot(ctx context.Context) error {
 	d.countDeaths(history)
 
 	d.startCore(ctx, messages.Board, d.board.Run)
+	d.startCore(ctx, messages.Gateway, d.gateway.Run)
 	d.startCore(ctx, messages.Hardware, hardware.Hardware{Runner: d.runner, Meter: &d.meter}.Run)
 	d.startCore(ctx, messages.Upkeep, upkeep.Upkeep{Store: d.store}.Run)
 	d.startCore(ctx, messages.Worktrees, (&worktrees.Worktrees{

@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"os"
+	"reflect"
 	"sync/atomic"
 
 	"bcode/actors/bridge"
@@ -15,12 +16,12 @@ import (
 	"bcode/supervisors/policy"
 )
 
-// member is a bridge or a service that the user has started at some time.
+// member is a bridge, a service or the local model, that the user has started at some time.
 type member struct {
 	setup atomic.Pointer[setup]
 	// checkDue is set by a command that starts a bridge, and not by a restart.
 	checkDue atomic.Bool
-	// inbox is nil for a service.
+	// inbox is only for a bridge.
 	inbox *mailbox.Mailbox[messages.BridgeInbox]
 }
 
@@ -42,6 +43,14 @@ func (s setup) service() config.Service {
 	return config.Service{}
 }
 
+// differs reports whether the actor must restart to take up newer settings.
+func (s setup) differs(newer setup) bool {
+	if s.Name == messages.Inference {
+		return !reflect.DeepEqual(s.config.Inference, newer.config.Inference)
+	}
+	return !reflect.DeepEqual(s.service(), newer.service())
+}
+
 // rules take a limit from the command line first, then the entry, then the general settings.
 func (s setup) rules() policy.Rules {
 	rules := policy.Rules{Supervision: s.config.Supervision}
@@ -58,12 +67,16 @@ func (d *daemon) agent(s setup) agents.Agent {
 	_, name := s.split()
 	return agents.Agent{
 		Name: name, Config: s.config.Agents[name], Env: s.env, Dir: s.Dir,
-		Grace: s.config.Supervision.StopTimeout.Std(), Runner: d.runner, Home: d.home,
+		Grace: s.config.Supervision.StopTimeout.Std(), Runner: d.runner, Home: d.home, Models: models{d},
 	}
 }
 
 func (d *daemon) actor(m *member) supervisors.Actor {
 	actor := supervisors.Actor{Name: m.current().Name, Rules: func() policy.Rules { return m.current().rules() }}
+	if actor.Name == messages.Inference {
+		actor.Run = d.inference.Run
+		return actor
+	}
 	if m.inbox == nil {
 		actor.Run = (&service.Service{Runner: d.runner, Setup: func() service.Setup {
 			s := m.current()

@@ -60,6 +60,12 @@ func (d *daemon) ownerRoutes() []api.Route {
 		api.Handle(messages.SavePreset, direct(d.savePreset)),
 		api.Handle(messages.ApplyPreset, direct(d.applyPreset)),
 		api.Handle(messages.DeletePreset, direct(d.deletePreset)),
+
+		api.Handle(messages.ShowRuntime, snapshot(d.runtime)),
+		api.Handle(messages.StartRuntime, d.startRuntime),
+		api.Stream(messages.CallModel, d.chat),
+		api.Handle(messages.ListRemoteModels, d.remoteModels),
+		api.Handle(messages.ListSpending, direct(func(struct{}) ([]messages.Spending, error) { return d.store.Spending() })),
 	})
 }
 

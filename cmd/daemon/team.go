@@ -88,11 +88,10 @@ func (t *team) defined(group string) []string {
 func (t *team) isDefined(actor string) bool {
 	group, name := messages.SplitName(actor)
 	if group == messages.Bridges {
-		_, custom := t.Config().Agents[name]
-		return custom || slices.Contains(config.KnownAgents, name)
+		return t.Config().HasAgent(name)
 	}
 	_, ok := t.Config().Services[name]
-	return ok
+	return ok || actor == messages.Inference
 }
 
 // resolve turns a name that the user typed into an actor's, or says which names there are.

@@ -35,22 +35,21 @@ type Config struct {
 	Notify  struct {
 		Command []string `yaml:"command"`
 	} `yaml:"notify"`
-	Inference struct {
-		Mode        string `yaml:"mode"`
-		ExternalURL string `yaml:"external_url"`
-	} `yaml:"inference"`
-	Sandbox struct {
+	Inference Inference `yaml:"inference"`
+	Sandbox   struct {
 		Kind string `yaml:"kind"`
 	} `yaml:"sandbox"`
 }
 
 // Agent is a custom command, or settings for a known CLI if Command is empty.
 type Agent struct {
-	Command     []string          `yaml:"command"`
-	Args        []string          `yaml:"args"`
-	Env         map[string]string `yaml:"env"`
-	Timeout     Duration          `yaml:"timeout"`
-	MaxRestarts *Count            `yaml:"max_restarts"`
+	Command []string          `yaml:"command"`
+	Args    []string          `yaml:"args"`
+	Env     map[string]string `yaml:"env"`
+	Timeout Duration          `yaml:"timeout"`
+	// Model is "local" to point a known CLI at the local model, or else empty.
+	Model       string `yaml:"model"`
+	MaxRestarts *Count `yaml:"max_restarts"`
 }
 
 // Service is a command to keep alive.

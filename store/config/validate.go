@@ -47,14 +47,14 @@ func (c *Config) validate() *fault {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Routing)) {
-		if _, custom := c.Agents[name]; !custom && !slices.Contains(KnownAgents, name) {
+		if !c.HasAgent(name) {
 			return &fault{[]string{"routing", name}, "there is no such agent"}
 		}
 	}
 	return cmp.Or(
 		c.findCycle(),
 		faultIf(c.Supervision.MaxAttempts < 1, "must be 1 or more", "supervision", "max_attempts"),
-		oneOf(c.Inference.Mode, "managed", "external").under("inference", "mode"),
+		c.Inference.validate().under("inference"),
 		oneOf(c.Sandbox.Kind, "auto", "bubblewrap", "docker", "podman", "none").under("sandbox", "kind"),
 	)
 }
@@ -68,7 +68,10 @@ func (a Agent) validate(name string) *fault {
 	return cmp.Or(
 		validateEntry(name, a.Command, a.Env),
 		faultIf(name == messages.Operator || name == messages.System, "this name is taken; choose another"),
-		faultIf(len(a.Command) == 0 && !known, "needs a command, since it is not one of "+strings.Join(KnownAgents, ", ")),
+		faultIf(len(a.Command) == 0 && !known && name != messages.Local, "needs a command, since it is not one of "+strings.Join(KnownAgents, ", ")),
+		faultIf(a.Model != "" && !strings.EqualFold(a.Model, messages.Local), "can only be local; for another model, put the CLI's own flag in args", "model"),
+		faultIf(a.Model != "" && len(a.Command) > 0, "is only for a known CLI, not a command of your own", "model"),
+		faultIf(a.Model != "" && name == "gemini", "gemini speaks only its own API, which the local server does not", "model"),
 	)
 }
 
@@ -97,13 +100,19 @@ func validateEntry(name string, command []string, env map[string]string) *fault 
 			return &fault{[]string{"env", variable}, "is not a name for a variable"}
 		}
 	}
-	// Names become file names and arguments.
+	if err := CheckName(name); err != nil {
+		return &fault{cause: err.Error()}
+	}
+	return faultIf(len(command) > 0 && command[0] == "", "the program's name is empty", "command")
+}
+
+// CheckName refuses what could not be a file's name or an argument.
+func CheckName(name string) error {
 	const first = "abcdefghijklmnopqrstuvwxyz0123456789"
-	badName := name == "" || len(name) > maxNameLen || !strings.Contains(first, name[:1]) || strings.Trim(name, first+"-_.") != ""
-	return cmp.Or(
-		faultIf(badName, fmt.Sprintf("a name has up to %d letters, digits, dots, dashes and underscores, and starts with a letter or digit", maxNameLen)),
-		faultIf(len(command) > 0 && command[0] == "", "the program's name is empty", "command"),
-	)
+	if name == "" || len(name) > maxNameLen || !strings.Contains(first, name[:1]) || strings.Trim(name, first+"-_.") != "" {
+		return fmt.Errorf("a name has up to %d letters, digits, dots, dashes and underscores, and starts with a letter or digit", maxNameLen)
+	}
+	return nil
 }
 
 func (c *Config) findCycle() *fault {
@@ -139,9 +148,15 @@ func (c *Config) findCycle() *fault {
 // ServiceNames are sorted.
 func (c *Config) ServiceNames() []string { return slices.Sorted(maps.Keys(c.Services)) }
 
-// AgentNames are the known CLIs and the custom agents, sorted.
+// HasAgent reports whether name is among AgentNames.
+func (c *Config) HasAgent(name string) bool {
+	_, custom := c.Agents[name]
+	return custom || name == messages.Local || slices.Contains(KnownAgents, name)
+}
+
+// AgentNames are the known CLIs, the local model and the custom agents, sorted.
 func (c *Config) AgentNames() []string {
-	names := slices.AppendSeq(slices.Clone(KnownAgents), maps.Keys(c.Agents))
+	names := slices.AppendSeq(append([]string{messages.Local}, KnownAgents...), maps.Keys(c.Agents))
 	slices.Sort(names)
 	return slices.Compact(names)
 }

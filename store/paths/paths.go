@@ -2,6 +2,7 @@
 package paths
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +16,8 @@ type Paths struct {
 	Config string // the file
 	State  string
 	Logs   string
+	// Data holds what is downloaded.
+	Data string
 }
 
 // Find reads the environment. It makes a relative BCODE_HOME absolute there, so
@@ -31,13 +34,14 @@ func Find() (Paths, error) {
 	if err != nil {
 		return Paths{}, err
 	}
-	state, err := xdg("XDG_STATE_HOME", ".local/state")
-	return Paths{filepath.Join(config, "config.yaml"), state, filepath.Join(state, "logs")}, err
+	state, stateErr := xdg("XDG_STATE_HOME", ".local/state")
+	data, dataErr := xdg("XDG_DATA_HOME", ".local/share")
+	return Paths{filepath.Join(config, "config.yaml"), state, filepath.Join(state, "logs"), data}, cmp.Or(stateErr, dataErr)
 }
 
 // Under gives the paths of a BCODE_HOME.
 func Under(home string) Paths {
-	return Paths{filepath.Join(home, "config.yaml"), filepath.Join(home, "state"), filepath.Join(home, "logs")}
+	return Paths{filepath.Join(home, "config.yaml"), filepath.Join(home, "state"), filepath.Join(home, "logs"), home}
 }
 
 func xdg(variable, standard string) (string, error) {
@@ -66,6 +70,14 @@ func (p Paths) Prepare() error {
 
 func (p Paths) Socket() string   { return filepath.Join(p.State, "daemon.sock") }
 func (p Paths) Database() string { return filepath.Join(p.State, "db") }
+
+func (p Paths) Models() string      { return filepath.Join(p.Data, "models") }
+func (p Paths) Llama() string       { return filepath.Join(p.Data, "llama.cpp") }
+func (p Paths) Choices() string     { return filepath.Join(p.State, "models.json") }
+func (p Paths) Credentials() string { return filepath.Join(p.State, "credentials.json") }
+
+// ModelSocket is llama-server's, which goes by the ending.
+func (p Paths) ModelSocket() string { return filepath.Join(p.State, "llama.sock") }
 
 // AgentSocket takes only the calls that a sandboxed agent may make.
 func (p Paths) AgentSocket() string { return filepath.Join(p.State, "agents.sock") }

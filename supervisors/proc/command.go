@@ -15,13 +15,14 @@ import (
 	"syscall"
 
 	"bcode/messages"
+	"bcode/store/secrets"
 )
 
 // maxOutput caps what Output keeps.
 const maxOutput = 256 << 20
 
 // Command makes a Spec for argv, finding the program on env's PATH, or from dir
-// if it is a relative path. If it cannot, the error is a *messages.Failure.
+// if it is a relative path. The keys that bcode keeps are left out of env. If it cannot, the error is a *messages.Failure.
 func Command(argv []string, dir string, env messages.Env) (Spec, error) {
 	name := ExpandHome(argv[0], env)
 	var candidates []string
@@ -42,7 +43,7 @@ func Command(argv []string, dir string, env messages.Env) (Spec, error) {
 	for _, candidate := range candidates {
 		path, err := exec.LookPath(candidate)
 		if err == nil {
-			return Spec{Path: path, Argv: append([]string{path}, argv[1:]...), Dir: dir, Env: env}, nil
+			return Spec{Path: path, Argv: append([]string{path}, argv[1:]...), Dir: dir, Env: secrets.Withheld(env)}, nil
 		}
 		if _, statErr := os.Stat(candidate); statErr == nil {
 			failure = messages.Fail(messages.MissingDependency, "cannot run %s: it is not executable", candidate)
@@ -103,10 +104,17 @@ func (c *Capture) Write(data []byte) (int, error) {
 func (c *Capture) String() string { return c.kept.String() }
 
 // LastLine keeps the end of what is written to it.
-type LastLine struct{ end []byte }
+type LastLine struct {
+	// Keep is how many bytes, if more than a line's worth.
+	Keep int
+	end  []byte
+}
+
+// All returns all that is kept.
+func (l *LastLine) All() string { return string(l.end) }
 
 func (l *LastLine) Write(data []byte) (int, error) {
-	const keep = 400
+	keep := max(l.Keep, 400)
 	l.end = append(l.end, data[max(0, len(data)-keep):]...)
 	l.end = l.end[:copy(l.end, l.end[max(0, len(l.end)-keep):])]
 	return len(data), nil

@@ -127,13 +127,16 @@ func Choose(request messages.Message, team []messages.Teammate, configured map[s
 	tier := func(s messages.Score) int {
 		switch {
 		case slices.Contains(skip, s.Agent):
-			return 3
+			return 4
+		// The local model is the fallback, unless a rule of the user's speaks for it.
+		case s.Available && s.Agent == messages.Local && s.Score <= 0:
+			return 1
 		case s.Available:
 			return 0
-		case byHand && !s.State.Bars():
-			return 1
+		case byHand && !s.State.Bars() && s.Agent != messages.Local:
+			return 2
 		}
-		return 2
+		return 3
 	}
 	order := slices.Concat(favourites(text, request.Files), tieOrder)
 	rank := func(s messages.Score) uint { return uint(slices.Index(order, s.Agent)) } // an agent not listed wraps to last
@@ -145,7 +148,7 @@ func Choose(request messages.Message, team []messages.Teammate, configured map[s
 	slices.SortFunc(routing.Scores, func(a, b messages.Score) int {
 		return cmp.Or(tier(a)-tier(b), b.Score-a.Score, cmp.Compare(rank(a), rank(b)), strings.Compare(a.Agent, b.Agent))
 	})
-	if len(team) > 0 && tier(routing.Scores[0]) <= 1 {
+	if len(team) > 0 && tier(routing.Scores[0]) <= 2 {
 		routing.Agent, routing.Available = routing.Scores[0].Agent, routing.Scores[0].Available
 	}
 	return routing

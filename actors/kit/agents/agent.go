@@ -60,7 +60,9 @@ type invocation struct {
 	edit   bool
 	resume string
 	// team is the command line of bcode's MCP server, for a CLI that takes one.
-	team    []string
+	team []string
+	// local is set if the CLI is to use the local model.
+	local   *localModel
 	dir     string
 	scratch string // a folder that lasts as long as the run
 	timeout time.Duration
@@ -93,12 +95,15 @@ type Agent struct {
 	Grace  time.Duration
 	Runner *proc.Runner
 	// Home is bcode's, whose state a sandboxed run does not see.
-	Home paths.Paths
+	Home   paths.Paths
+	Models Models
 }
 
 // Task is one run.
 type Task struct {
 	Prompt, Repo string
+	// Files are shown to the built-in agent. The others read what they need.
+	Files []string
 	// Edit allows the run to change Repo, which is a session's worktree.
 	Edit bool
 	// Conversation is the one to continue. If the agent does not have it, the run
@@ -115,7 +120,7 @@ type Task struct {
 func (a Agent) Custom() bool { return len(a.Config.Command) > 0 }
 
 func (a Agent) driver() driver {
-	if a.Custom() {
+	if a.Custom() || a.BuiltIn() {
 		return custom()
 	}
 	return driverFor(a.Name)
@@ -150,7 +155,7 @@ func (a Agent) Installed() bool {
 // Run returns when the agent and all that it started are gone. If ctx ends first,
 // the outcome has neither reply nor failure.
 func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
-	if task.Conversation != "" && task.Conversation[0] != '-' && a.driver().resumes {
+	if task.Conversation != "" && task.Conversation[0] != '-' && a.driver().resumes && !a.UsesLocalModel() {
 		// The CLIs refuse an unknown id in many words, but all before the model says anything.
 		outcome, progressed := a.runOnce(ctx, task)
 		if failure := outcome.Failure; failure == nil || progressed || (!failure.Class.IsCrash() && failure.Class != messages.Config) {
@@ -171,8 +176,16 @@ func (a Agent) runOnce(ctx context.Context, task Task) (_ messages.Outcome, prog
 	defer cancel()
 
 	t := newTranscript(a.driver(), a.Env.WithAll(a.Config.Env), task.Log, cancel)
-	err := a.run(runCtx, task, &invocation{prompt: task.Prompt, dir: task.Repo, timeout: timeout, edit: task.Edit, resume: task.Conversation, team: task.Team}, t)
-	outcome := t.conclude(err)
+	var outcome messages.Outcome
+	var err error
+	if a.BuiltIn() {
+		if outcome, err = a.askModel(runCtx, task); err != nil {
+			outcome.Failure, _ = errors.AsType[*messages.Failure](cmp.Or(context.Cause(runCtx), err))
+		}
+	} else {
+		err = a.run(runCtx, task, &invocation{prompt: task.Prompt, dir: task.Repo, timeout: timeout, edit: task.Edit, resume: task.Conversation, team: task.Team}, t)
+		outcome = t.conclude(err)
+	}
 	if ctx.Err() != nil && outcome.Reply == "" {
 		outcome.Failure = nil
 	}
@@ -186,6 +199,13 @@ func (a Agent) run(ctx context.Context, task Task, in *invocation, t *transcript
 	spec, err := a.command()
 	if err != nil {
 		return err
+	}
+	if a.UsesLocalModel() {
+		var release func()
+		if in.local, release, err = a.reachLocalModel(ctx); err != nil {
+			return err
+		}
+		defer release()
 	}
 	var sandbox []string
 	in.env = spec.Env

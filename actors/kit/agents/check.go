@@ -16,6 +16,9 @@ const checkTimeout = 30 * time.Second
 // Check runs the program without calling a model, and returns its version. A
 // custom command is only looked for. The error is a *messages.Failure.
 func (a Agent) Check(ctx context.Context) (version string, err error) {
+	if a.BuiltIn() {
+		return "built in", nil
+	}
 	spec, err := a.command("--version")
 	if err != nil || a.Custom() {
 		return spec.Path, err
@@ -32,7 +35,7 @@ func (a Agent) Check(ctx context.Context) (version string, err error) {
 	}
 	version, _, _ = strings.Cut(strings.TrimSpace(out), "\n")
 
-	if d := a.driver(); d.loggedOut != nil {
+	if d := a.driver(); d.loggedOut != nil && !a.UsesLocalModel() {
 		spec.Argv = append(spec.Argv[:1], d.loginCheck...)
 		if out, _ := a.Runner.Output(ctx, spec); d.loggedOut(out) {
 			return version, messages.Fail(messages.Auth, "it is not logged in and has no key").WithHint("%s", a.hint(messages.Auth))

@@ -3,6 +3,8 @@ package agents
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +20,13 @@ func claude() driver {
 				"--permission-mode", in.ifEdit("acceptEdits", "dontAsk"), "--tools", in.ifEdit("Read,Grep,Glob,Edit,Write", "Read,Grep,Glob"),
 			}
 			in.resumeWith("--resume")
+			if local := in.local; local != nil {
+				// The user's own settings may name another provider or key. --bare cuts the prompt to a tenth.
+				in.env = in.env.Without("ANTHROPIC_AUTH_TOKEN").With("ANTHROPIC_API_KEY", local.Token)
+				in.args = append(in.args, "--bare", "--model", local.name, "--settings", fmt.Sprintf(`{"env": {"ANTHROPIC_BASE_URL": %q,
+"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": "", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}}`, local.URL))
+				in.args[slices.Index(in.args, "user")] = ""
+			}
 			if in.team != nil {
 				in.args = append(in.args, "--mcp-config", serversJSON(in.team), "--allowedTools", "mcp__"+serverName)
 			}

@@ -33,6 +33,11 @@ func invokeCodex(in *invocation) error {
 		in.args = append(in.args, "-c", fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,default_tools_approval_mode="approve",required=true,tool_timeout_sec=%d}`,
 			serverName, quoted(in.team[0]), quoted(in.team[1:]), int(in.timeout.Seconds())+1))
 	}
+	if local := in.local; local != nil {
+		in.env = in.env.With(tokenVariable, local.Token)
+		in.args = append(in.args, "-m", local.name, "-c", `model_provider="bcode"`, "-c", fmt.Sprint("model_context_window=", local.context), "-c", `web_search="disabled"`,
+			"-c", fmt.Sprintf(`model_providers.bcode={name="bcode",base_url="%s/v1",env_key=%q}`, local.URL, tokenVariable))
+	}
 	in.resumeWith("resume")
 	in.args = append(in.args, "-")
 	if utf8.RuneCountInString(in.prompt) <= codexMaxPrompt {

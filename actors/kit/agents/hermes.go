@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -44,6 +45,13 @@ func invokeHermes(in *invocation) error {
 		in.env, query = in.env.With("HERMES_PREFILL_MESSAGES_FILE", path), "Answer the request above."
 	}
 	in.args, in.prompt = []string{"chat", "-Q", "--source", "tool", "--no-restore-cwd", "--query=" + query}, ""
+	if local := in.local; local != nil {
+		// A home of its own, since the user's settings may name other providers to fall back on.
+		in.env = in.env.With("HERMES_HOME", in.scratch)
+		return os.WriteFile(filepath.Join(in.scratch, "config.yaml"), fmt.Appendf(nil,
+			"model: {provider: custom, base_url: %s/v1, default: %s, api_key: %s, context_length: %d}\nsecurity: {allow_lazy_installs: false}\n",
+			local.URL, quoted(local.name), local.Token, local.context), 0o600)
+	}
 	in.resumeWith("--resume")
 	return nil
 }

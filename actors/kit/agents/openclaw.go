@@ -2,7 +2,10 @@ package agents
 
 import (
 	"cmp"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -16,7 +19,14 @@ func openclaw() driver {
 			deadline := strconv.Itoa(int(in.timeout.Seconds()) + 60)
 			in.args = []string{"agent", "exec", "--message-file", "-", "--json", "--cwd", in.dir, "--timeout", deadline}
 			in.env = in.env.With("TMPDIR", in.scratch)
-			return nil
+			local, path := in.local, filepath.Join(in.scratch, "openclaw.json")
+			if local == nil {
+				return nil
+			}
+			in.env = in.env.With("OPENCLAW_CONFIG_PATH", path).With("OPENCLAW_STATE_DIR", filepath.Join(in.scratch, "state"))
+			return os.WriteFile(path, fmt.Appendf(nil, `{"agents": {"defaults": {"model": {"primary": %s}}}, "models": {"providers": {"bcode": {
+"baseUrl": "%s/v1", "api": "openai-completions", "apiKey": %q, "models": [{"id": %s, "name": %[4]s, "contextWindow": %d, "maxTokens": %d}]}}}}`,
+				quoted("bcode/"+local.name), local.URL, local.Token, quoted(local.name), local.context, min(local.context/2, longestAnswer)), 0o600)
 		},
 		stdout: readOpenClaw, stderr: readOpenClawRetry, exit: refusedToStart,
 		hidden: []string{".openclaw", ".env"}, state: []string{".openclaw"},

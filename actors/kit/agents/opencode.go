@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -20,6 +21,13 @@ func opencode() driver {
 			in.args = []string{"run", "--pure", "--format", "json", "--title", "bcode", "--dir", in.dir, "--print-logs", "--log-level", "ERROR"}
 			in.env = in.env.With("OPENCODE_PERMISSION", `{"edit":"`+in.ifEdit("allow", "deny")+`","bash":"deny"}`).With("TMPDIR", in.scratch)
 			in.resumeWith("--session")
+			if local := in.local; local != nil {
+				in.args = append(in.args, "--model", "bcode/"+local.name)
+				in.env = in.env.Without("OPENCODE_CONFIG").With(tokenVariable, local.Token).With("OPENCODE_CONFIG_CONTENT", fmt.Sprintf(
+					`{"small_model": %s, "enabled_providers": ["bcode"], "provider": {"bcode": {"npm": "@ai-sdk/openai-compatible",
+"options": {"baseURL": "%s/v1", "apiKey": "{env:%s}"}, "models": {%s: {"limit": {"context": %d, "output": %d}}}}}}`,
+					quoted("bcode/"+local.name), local.URL, tokenVariable, quoted(local.name), local.context, min(local.context/2, longestAnswer)))
+			}
 			return offerOpenCodeTeam(in)
 		},
 		stdout: readOpenCode, stderr: readOpenCodeRetry,

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"bcode/actors/kit/fault"
 	"bcode/messages"
 	"bcode/store/config"
 )
@@ -148,7 +149,7 @@ func TestResetTime(t *testing.T) {
 		"try again in 20 minutes":             recordedAt.Add(20 * time.Minute),
 		"try again later":                     {},
 	} {
-		assert.Equal(t, want, resetTime(text, recordedAt), text)
+		assert.Equal(t, want, fault.Classify(0, text, recordedAt).ResetAt, text)
 	}
 }
 

@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"bcode/actors/kit/fetch"
+	"bcode/hw/fit"
+	"bcode/messages"
+	"bcode/store/catalog"
+	"bcode/store/config"
+	"bcode/store/secrets"
+	"bcode/ui/render"
+)
+
+type modelCmd struct {
+	List      modelListCmd      `cmd:"" help:"List the models, and how each fits this machine."`
+	Show      modelFitCmd       `cmd:"" help:"Show a model, with its licence and placement."`
+	Fit       modelFitCmd       `cmd:"" help:"Show where a model or a GGUF file would go, and why."`
+	Recommend modelRecommendCmd `cmd:"" help:"Name the best model for this machine."`
+	Use       modelUseCmd       `cmd:"" help:"Make a model the local one, downloading it if need be."`
+	Fetch     modelFetchCmd     `cmd:"" help:"Download a model. Run it again to resume."`
+	Add       modelAddCmd       `cmd:"" help:"Add a GGUF file of yours, or one on Hugging Face."`
+	Remove    modelRemoveCmd    `cmd:"" help:"Delete a download, and forget a model that you added. A file of your own stays."`
+	Token     struct {
+		Set    tokenCmd `cmd:"" help:"Store it, from a hidden prompt or stdin."`
+		Delete tokenCmd `cmd:"" help:"Forget it."`
+	} `cmd:"" help:"Set or delete the Hugging Face token, for gated models."`
+}
+
+type modelName struct {
+	Name string `arg:"" help:"The model."`
+}
+
+func (n modelName) find(s *session) (catalog.Model, error) {
+	choices, err := catalog.Load(s.home)
+	if err != nil {
+		return catalog.Model{}, err
+	}
+	return choices.Find(n.Name)
+}
+
+func (s *session) hub() (fetch.Hub, error) {
+	token, _, err := secrets.Vault{Home: s.home}.Get(secrets.HuggingFace)
+	return fetch.Hub{Endpoint: os.Getenv("HF_ENDPOINT"), Token: token}, err
+}
+
+// fetchModel leaves a file that is there alone, unless it is forced.
+func (c consent) fetchModel(s *session, model catalog.Model, force bool) error {
+	path := model.Location(s.home)
+	if model.Status == catalog.InReview {
+		return fmt.Errorf("cannot use %s: %s", model.Name, model.Status.Meaning())
+	}
+	if model.Repo != "" && (force || !model.Present(s.home)) {
+		hub, err := s.hub()
+		if err != nil {
+			return err
+		}
+		if err := c.confirm(s, "%s is to be downloaded from %s.\n%s", model.Name, model.Repo,
+			strings.TrimRight(render.Model(model.Bytes, model.Licence, model.Notice, model.Status.Meaning()), "\n")); err != nil {
+			return err
+		}
+		download := fetch.Download{URL: hub.URL(model), Token: hub.Token, SHA256: model.SHA256, Bytes: model.Bytes, Path: path, Progress: s.progress()}
+		if err := download.Run(s.ctx); err != nil {
+			return err
+		}
+	}
+	_, err := fit.Read(path)
+	return err
+}
+
+// refreshRuntime lets a running daemon take up a change of model or server.
+func (s *session) refreshRuntime() error {
+	_, err := s.ifRunning().control(messages.Control{Action: messages.Restart, Group: messages.Inference})
+	if messages.KindOf(err) == messages.NotRunning {
+		return nil
+	}
+	return err
+}
+
+type modelFetchCmd struct {
+	modelName
+	consent
+	Force bool `help:"Download it again, although it is here."`
+}
+
+func (c modelFetchCmd) Run(s *session) error {
+	model, err := c.find(s)
+	changes := c.Force || !model.Present(s.home)
+	if err == nil {
+		err = c.fetchModel(s, model, c.Force)
+	}
+	if choices, _ := catalog.Load(s.home); err == nil && changes && choices.Model == model.Name {
+		err = s.refreshRuntime()
+	}
+	if err != nil {
+		return err
+	}
+	return show(s, model, func() string { return fmt.Sprintf("%s is in %s.\n", model.Name, model.Location(s.home)) })
+}
+
+type modelUseCmd struct {
+	modelName
+	consent
+}
+
+func (c modelUseCmd) Run(s *session) error {
+	model, err := c.find(s)
+	if err == nil {
+		err = c.useModel(s, model, false)
+	}
+	if err != nil {
+		return err
+	}
+	return show(s, model, func() string {
+		return model.Name + " is the local model. After `bcode up`, try `bcode request --to-agent local --summary … --wait`.\n"
+	})
+}
+
+func (c consent) useModel(s *session, model catalog.Model, fetchAgain bool) error {
+	if err := c.fetchModel(s, model, fetchAgain); err != nil {
+		return err
+	}
+	if err := catalog.Update(s.home, func(choices *catalog.Choices) error { choices.Model = model.Name; return nil }); err != nil {
+		return err
+	}
+	return s.refreshRuntime()
+}
+
+type modelAddCmd struct {
+	Name    string `arg:"" help:"A name for it."`
+	Source  string `arg:"" help:"A GGUF file, hf:OWNER/REPO/FILE.gguf, or that file's address on huggingface.co."`
+	Context count  `placeholder:"TOKENS" help:"Its usual context size."`
+}
+
+func (c modelAddCmd) Run(s *session) error {
+	model, err := c.describe(s)
+	model.Name, model.Status, model.Context = messages.Fold(c.Name), catalog.Added, int(c.Context)
+	if err := cmp.Or(config.CheckName(model.Name), config.Inference{Context: config.Count(c.Context)}.Check(), err); err != nil {
+		return err
+	}
+	err = catalog.Update(s.home, func(choices *catalog.Choices) error {
+		if _, err := choices.Find(model.Name); err == nil {
+			return fmt.Errorf("cannot add it: there is a model %s already", model.Name)
+		}
+		choices.Added = append(choices.Added, model)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return show(s, model, func() string { return fmt.Sprintf("%s is added. To use it: bcode model use %[1]s\n", model.Name) })
+}
+
+func (c modelAddCmd) describe(s *session) (catalog.Model, error) {
+	info, err := os.Stat(c.Source)
+	if err == nil {
+		_, err := fit.Read(absolute(c.Source))
+		return catalog.Model{Path: absolute(c.Source), Bytes: uint64(info.Size())}, err
+	}
+	model, ok := fetch.ParseSource(c.Source)
+	switch {
+	case !ok || !strings.HasSuffix(strings.ToLower(model.File), ".gguf"):
+		return model, fmt.Errorf("cannot add %s: there is no such file, and it is not like hf:OWNER/REPO/FILE.gguf", c.Source)
+	case strings.Contains(model.File, "-of-0"):
+		return model, fmt.Errorf("cannot add %s: it is one part of several; download them all, and add the first as a file", c.Source)
+	}
+	hub, err := s.hub()
+	if err != nil {
+		return model, err
+	}
+	return hub.Describe(s.ctx, model)
+}
+
+type modelRemoveCmd struct {
+	modelName
+	consent
+}
+
+func (c modelRemoveCmd) Run(s *session) error {
+	model, err := c.find(s)
+	if path := model.Location(s.home); err == nil && model.Path == "" {
+		if model.Present(s.home) {
+			err = c.confirm(s, "%s (%s) is to be deleted.", path, render.Bytes(model.Bytes))
+		}
+		for _, file := range []string{path, fetch.Partial(path)} {
+			if err == nil || errors.Is(err, fs.ErrNotExist) {
+				err = os.Remove(file)
+			}
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	wasInUse := false
+	err = catalog.Update(s.home, func(choices *catalog.Choices) error {
+		choices.Added = slices.DeleteFunc(choices.Added, func(added catalog.Model) bool { return added.Name == model.Name })
+		if wasInUse = choices.Model == model.Name; wasInUse {
+			choices.Model = ""
+		}
+		return nil
+	})
+	if err == nil && wasInUse {
+		err = s.refreshRuntime()
+	}
+	if err != nil {
+		return err
+	}
+	return show(s, model, func() string { return model.Name + " is removed.\n" })
+}
+
+type tokenCmd struct{}
+
+func (tokenCmd) Run(s *session) error {
+	return s.changeSecret(secrets.HuggingFace, "Hugging Face token")
+}
