@@ -70,6 +70,7 @@ type Runtime struct {
 
 // RuntimeStart loads the model now. Afresh forgets what once ran out of memory.
 type RuntimeStart struct {
-	Shell  Shell `json:"shell"`
-	Afresh bool  `json:"afresh"`
+	Shell   Shell `json:"shell"`
+	Restart bool  `json:"restart"`
+	Afresh  bool  `json:"afresh"`
 }

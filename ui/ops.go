@@ -173,10 +173,8 @@ func (o *Ops) act(action messages.Action) {
 	}
 	group, name := messages.SplitName(o.selected)
 	args := []string{strings.TrimSuffix(group, "s"), string(action), name}
-	if o.selected == messages.Inference && action == messages.Stop {
-		args = []string{"runtime", "stop"}
-	} else if o.selected == messages.Inference {
-		args = []string{"runtime", "start"}
+	if o.selected == messages.Inference {
+		args = []string{"runtime", strings.Replace(string(action), string(messages.Recover), string(messages.Start), 1)}
 	}
 	line := "bcode " + strings.Join(args, " ")
 	o.footer.SetText(line + " …")

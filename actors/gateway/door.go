@@ -74,6 +74,12 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	client, counter := llama.Client(endpoint), &tokenCounter{}
 	defer client.CloseIdleConnections()
+	// Deferred, since the proxy panics when a CLI hangs up on the last event.
+	defer func() {
+		if counter.usage.OutputTokens > 0 {
+			d.meter(caller.(string), messages.Local, counter.usage)
+		}
+	}()
 	(&httputil.ReverseProxy{
 		Transport: client.Transport, ErrorLog: d.errors,
 		Rewrite: func(out *httputil.ProxyRequest) {
@@ -90,9 +96,6 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return nil
 		},
 	}).ServeHTTP(w, r)
-	if counter.usage.OutputTokens > 0 {
-		d.meter(caller.(string), messages.Local, counter.usage)
-	}
 }
 
 // usageField matches all three APIs. Within the model's own text, the quotes would be escaped.

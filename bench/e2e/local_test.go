@@ -62,7 +62,7 @@ func TestLocalAnswersThroughAKill(t *testing.T) {
 func TestLocalSleepsAndIsNotWokenByWatching(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "inference: {idle_after: 1s, context: 2048}")
-	u.useParrot(greeting, 64)
+	file := u.useParrot(greeting, 64)
 	u.ok("up")
 	_, shows := u.terminal("dashboard", "--view", "ops")
 	shows(`inference +sleeping`)
@@ -83,7 +83,12 @@ func TestLocalSleepsAndIsNotWokenByWatching(t *testing.T) {
 	u.ok("runtime", "stop")
 	assert.Equal(t, "stopped", decode[messages.Runtime](u, "runtime", "status").State)
 	assert.Equal(t, greeting+"\n", u.ask("local", "first use"))
+	assert.Equal(t, "serving", decode[messages.Runtime](u, "runtime", "restart").State)
 	assert.Zero(t, u.status(messages.Inference).Restarts)
+
+	u.ok("model", "remove", "parrot")
+	assert.FileExists(t, file)
+	assert.Regexp(t, `inference +stopped`, u.ok("up"))
 }
 
 func TestLocalFitsWhatItShows(t *testing.T) {

@@ -28,7 +28,7 @@ const (
 )
 
 // measureModel holds the memory estimate against a full context, and the gateway
-// against the bare server. The estimate was tuned on the first model only.
+// against the bare server. The estimate is fitted to neither model.
 func measureModel(r *rig.Rig, tools string) (goals []goal, err error) {
 	defer func() { err = cmp.Or(err, r.Run("down").Err()) }()
 	if err := r.Link(filepath.Join(tools, "bin", "llama-server")); err != nil {

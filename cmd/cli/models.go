@@ -76,7 +76,11 @@ func (c consent) fetchModel(s *session, model catalog.Model, force bool) error {
 
 // refreshRuntime lets a running daemon take up a change of model or server.
 func (s *session) refreshRuntime() error {
-	_, err := s.ifRunning().control(messages.Control{Action: messages.Restart, Group: messages.Inference})
+	return s.controlIfRunning(messages.Restart, messages.Inference)
+}
+
+func (s *session) controlIfRunning(action messages.Action, group string, names ...string) error {
+	_, err := s.ifRunning().control(messages.Control{Action: action, Group: group, Names: names})
 	if messages.KindOf(err) == messages.NotRunning {
 		return nil
 	}
@@ -205,8 +209,8 @@ func (c modelRemoveCmd) Run(s *session) error {
 		}
 		return nil
 	})
-	if err == nil && wasInUse {
-		err = s.refreshRuntime()
+	if host, _ := s.host(); err == nil && wasInUse && !host.Settings.External() {
+		err = cmp.Or(s.controlIfRunning(messages.Stop, messages.Bridges, messages.Local), s.controlIfRunning(messages.Stop, messages.Inference))
 	}
 	if err != nil {
 		return err

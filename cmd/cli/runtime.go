@@ -7,10 +7,11 @@ import (
 )
 
 type runtimeCmd struct {
-	Start  runtimeStartCmd  `cmd:"" help:"Load the local model now, and wait until it is served."`
-	Stop   runtimeStopCmd   `cmd:"" help:"Unload it. Its next use loads it again."`
-	Status runtimeStatusCmd `cmd:"" help:"Show its state and placement. This never wakes it."`
-	Logs   runtimeLogsCmd   `cmd:"" help:"Show what llama-server printed."`
+	Start   runtimeStartCmd  `cmd:"" help:"Load the local model now, and wait until it is served."`
+	Restart runtimeStartCmd  `cmd:"" help:"Load it again."`
+	Stop    runtimeStopCmd   `cmd:"" help:"Unload it. Its next use loads it again."`
+	Status  runtimeStatusCmd `cmd:"" help:"Show its state and placement. This never wakes it."`
+	Logs    runtimeLogsCmd   `cmd:"" help:"Show what llama-server printed."`
 }
 
 type runtimeStartCmd struct {
@@ -18,7 +19,7 @@ type runtimeStartCmd struct {
 }
 
 func (c runtimeStartCmd) Run(s *session) error {
-	runtime, err := client.Do(s.ctx, s.daemon(), messages.StartRuntime, messages.RuntimeStart{Shell: shell(""), Afresh: c.Afresh})
+	runtime, err := client.Do(s.ctx, s.daemon(), messages.StartRuntime, messages.RuntimeStart{Shell: shell(""), Restart: s.verb == "restart", Afresh: c.Afresh})
 	if err == nil {
 		err = show(s, runtime, func() string { return render.Runtime(runtime) })
 	}

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"bcode/actors/kit/llama"
 	"bcode/hw/fit"
@@ -135,14 +138,17 @@ func checkModel(s *session) (string, error) {
 
 func (c setupCmd) installServer(s *session, host llama.Host) error {
 	release := host.Pinned(host.Probe(s.ctx))
-	what, install := "downloaded from "+release.Assets, func() error { return host.Install(s.ctx, release, s.stderr, s.progress()) }
+	what, install := "downloaded from "+release.Assets, func(ctx context.Context) error { return host.Install(ctx, release, s.stderr, s.progress()) }
 	if c.Force || len(release.Archives) == 0 {
-		what, install = fmt.Sprintf("built from %s (CUDA: %t), which takes some minutes", release.Source, host.HasCUDA()), func() error { return host.Build(s.ctx, release, s.stderr) }
+		what, install = fmt.Sprintf("built from %s (CUDA: %t), which takes some minutes", release.Source, host.HasCUDA()), func(ctx context.Context) error { return host.Build(ctx, release, s.stderr) }
 	}
 	if err := c.confirm(s, "%s (MIT licence) is to be %s.", release.Name, what); err != nil {
 		return err
 	}
-	if err := install(); err != nil {
+	// Ctrl-C must end the compilers, which are in sessions of their own.
+	ctx, stop := signal.NotifyContext(s.ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if err := install(ctx); err != nil {
 		return err
 	}
 	if _, err := llama.Chosen(s.home); err != nil {

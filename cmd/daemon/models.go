@@ -112,8 +112,10 @@ func (d *daemon) runtime() messages.Runtime {
 // startRuntime returns when the model is served, or the actor has paused.
 func (d *daemon) startRuntime(ctx context.Context, start messages.RuntimeStart) (messages.Runtime, error) {
 	command := messages.Control{Action: messages.Recover, Group: messages.Inference, Env: start.Shell.Env, Dir: start.Shell.Dir}
-	if start.Afresh {
+	if start.Restart || start.Afresh {
 		command.Action = messages.Restart
+	}
+	if start.Afresh {
 		d.inference.ForgetCeiling()
 	}
 	if _, err := d.team.apply(command); err != nil {

@@ -156,14 +156,15 @@ func placeAt(machine messages.Machine, shape Shape, wish Wish, context int) mess
 		}
 	}
 	size := humanize.IBytes
-	if fit.Level == messages.FitTooLarge {
+	switch {
+	case fit.Level == messages.FitTooLarge:
 		fit.Why = fmt.Sprintf("it needs %s, and %s of RAM can be spared", size(fit.RAMBytes), size(b.ram))
 		if len(b.cards) > 0 && !b.unified {
 			fit.Why += " beside " + size(b.vram) + " of VRAM"
 		}
-	} else if l.onGPU > 0 {
+	case l.onGPU > 0:
 		fit.Why += fmt.Sprintf(": %s of %s usable VRAM, and %s of RAM", size(fit.VRAMBytes), size(b.vram), size(fit.RAMBytes))
-	} else {
+	default:
 		fit.Why += fmt.Sprintf(": %s of %s usable RAM", size(fit.RAMBytes), size(b.ram))
 	}
 	fit.Args = arguments(l, shape, b, min(max(machine.Cores, 1), mostThreads), context, wish.CacheType)

@@ -102,7 +102,7 @@ func unpack(archive, dir string) error {
 		case tar.TypeReg:
 			var out *os.File
 			if out, err = os.OpenFile(target, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o700); err == nil {
-				_, err = io.Copy(out, entries) //nolint:gosec // the archive's checksum is pinned
+				_, err = io.Copy(out, entries)
 				err = cmp.Or(err, out.Close())
 			}
 		}
