@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"bcode/hw"
 	"bcode/messages"
 	"bcode/store"
 	"bcode/supervisors"
@@ -30,6 +31,7 @@ func (u Upkeep) Run(ctx context.Context, self *supervisors.Self) error {
 		}
 		// An idle daemon would keep the memory of its largest request for minutes.
 		debug.FreeOSMemory()
+		hw.ShedProgramPages()
 	}
 	return nil
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/alecthomas/kong"
 
 	"bcode/cmd/daemon"
+	"bcode/hw"
 	"bcode/messages"
 	"bcode/store/paths"
 	"bcode/supervisors/keeper"
@@ -24,13 +26,18 @@ const (
 	exitNeedsUser
 )
 
+// startedWithin is when the keeper and the daemon are taken to have done what they do once.
+const startedWithin = 5 * time.Second
+
 // Main runs the program and returns its exit status.
 func Main(args []string) int {
 	home, err := paths.Find()
 	switch {
 	case len(args) == 2 && args[1] == keeper.KeeperArg && err == nil:
+		time.AfterFunc(startedWithin, hw.ShedProgramPages)
 		err = keeper.Main(home)
 	case len(args) == 2 && args[1] == keeper.DaemonArg && err == nil:
+		time.AfterFunc(startedWithin, hw.ShedProgramPages)
 		err = daemon.Main(home)
 	default:
 		if args, err = unwrap(args); err == nil {

@@ -1,0 +1,4 @@
+package hw
+
+// ShedProgramPages is left to the system here.
+func ShedProgramPages() {}
