@@ -152,3 +152,6 @@ func Select[T any](all []T, query Query, agentOf func(T) string) []T {
 	slices.Reverse(selected)
 	return selected
 }
+
+// MaxEncodedBytes leaves room for the largest message as JSON, when every byte of it is escaped.
+const MaxEncodedBytes = 7 * MaxMessageBytes

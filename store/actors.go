@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-
 	"bcode/messages"
 )
 
@@ -32,8 +30,7 @@ func (s *Store) SaveHistory(actor string, history messages.History) {
 
 // History returns the zero value for an actor that has never failed.
 func (s *Store) History(actor string) (messages.History, error) {
-	history, err := record[messages.History](s, historyPrefix+actor)
-	return *cmp.Or(history, &messages.History{}), err
+	return recordOrZero[messages.History](s, historyPrefix+actor)
 }
 
 // ForgetActor deletes what is stored of an actor that no longer exists.

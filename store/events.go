@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 
 	"bcode/messages"
@@ -30,8 +29,7 @@ func (s *Store) LastEventID() (int64, error) { return s.lastOrdinal(eventPrefix)
 
 // Notified returns the id of the last event that the user was told of, or 0.
 func (s *Store) Notified() (int64, error) {
-	id, err := record[int64](s, notifiedKey)
-	return *cmp.Or(id, new(int64)), err
+	return recordOrZero[int64](s, notifiedKey)
 }
 
 // SetNotified is stored soon.

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-
 	"bcode/messages"
 )
 
@@ -14,9 +12,8 @@ const (
 // AddSpending is stored soon. One goroutine at a time calls it.
 func (s *Store) AddSpending(caller, provider string, usage messages.Usage) error {
 	key := byName(spendingPrefix, caller) + provider
-	before, err := record[messages.Spending](s, key)
+	before, err := recordOrZero[messages.Spending](s, key)
 	if err == nil {
-		before = cmp.Or(before, &messages.Spending{})
 		s.commitLater(Batch{key: encode(messages.Spending{Caller: caller, Provider: provider, Calls: before.Calls + 1, Usage: before.Plus(usage)})})
 	}
 	return err
@@ -30,8 +27,7 @@ func (s *Store) Spending() ([]messages.Spending, error) {
 
 // Ceiling returns the zero value for a model that has never run out of memory.
 func (s *Store) Ceiling(model string) (messages.Ceiling, error) {
-	ceiling, err := record[messages.Ceiling](s, ceilingPrefix+model)
-	return *cmp.Or(ceiling, &messages.Ceiling{}), err
+	return recordOrZero[messages.Ceiling](s, ceilingPrefix+model)
 }
 
 // SetCeiling is stored soon.

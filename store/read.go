@@ -81,6 +81,15 @@ func record[T any](s *Store, key string) (*T, error) {
 	return &value, err
 }
 
+// recordOrZero is record for a value whose absence means the same as its zero.
+func recordOrZero[T any](s *Store, key string) (value T, err error) {
+	stored, err := record[T](s, key)
+	if stored != nil {
+		value = *stored
+	}
+	return value, err
+}
+
 // records returns all under prefix, in the order of their keys.
 func records[T any](s *Store, prefix string) ([]T, error) {
 	all := []T{}

@@ -18,9 +18,6 @@ import (
 	"bcode/supervisors"
 )
 
-// maxBody leaves room for the largest message when every byte of it is escaped.
-const maxBody = 7 * messages.MaxMessageBytes
-
 // slowClient is how long a client may stop reading a stream before it is dropped.
 const slowClient = time.Minute
 
@@ -70,7 +67,7 @@ func Stream[In, Item any](stream messages.Stream[In, Item], handler func(ctx con
 
 // read takes the whole body, after which the server notices a client that hangs up.
 func read[In any](w http.ResponseWriter, r *http.Request) (in In, err error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, messages.MaxEncodedBytes))
 	if err == nil {
 		err = json.Unmarshal(body, &in)
 	}

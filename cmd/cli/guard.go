@@ -147,7 +147,7 @@ func (c guardCheckCmd) Run(s *session) error {
 	if err != nil {
 		return fmt.Errorf("cannot list the staged files: %w", err)
 	}
-	commit := messages.Commit{Agent: c.Agent, Dir: workDir(), Files: strings.FieldsFunc(staged, func(r rune) bool { return r == 0 })}
+	commit := messages.Commit{Agent: c.Agent, Dir: workDir(), Files: git.Names(staged)}
 	trespasses, err := ask(s, messages.CheckCommit, commit)
 	if err != nil {
 		return fmt.Errorf("cannot check this commit against claims (`git commit --no-verify` skips that): %w", err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"bcode/messages"
 	"bcode/messages/client"
 	"bcode/store/catalog"
+	"bcode/store/config"
 	"bcode/store/secrets"
 	"bcode/ui/render"
 )
@@ -115,13 +115,12 @@ func (c providerUseCmd) Run(s *session) error {
 }
 
 func checkProvider(p messages.Provider) error {
-	address, err := url.Parse(p.BaseURL)
 	switch {
 	case p.BaseURL == "" && p.Name == "openai-compatible":
 		return errors.New("cannot use openai-compatible without --base-url")
 	case p.BaseURL != "" && p.Name == messages.Local:
 		return errors.New("cannot give local an address here: set inference.mode to external, with external_url, in the configuration")
-	case p.BaseURL != "" && (err != nil || address.Host == "" || address.User != nil || !strings.HasPrefix(address.Scheme, "http")):
+	case p.BaseURL != "" && !config.IsModelAddress(p.BaseURL):
 		return errors.New("cannot use that address: write it like https://example.com/v1, and give the key to `bcode provider key set`")
 	case min(p.InputPrice, p.CachedInputPrice, p.OutputPrice) < 0:
 		return errors.New("cannot use a negative price")

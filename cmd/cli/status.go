@@ -3,10 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-
-	"golang.org/x/term"
 
 	"bcode/messages"
 	"bcode/ui"
@@ -42,7 +39,7 @@ type dashboardCmd struct {
 
 func (c dashboardCmd) Run(s *session) error {
 	once := c.Once || s.json
-	if file, ok := s.stdout.(*os.File); !once && (!ok || !term.IsTerminal(int(file.Fd()))) {
+	if _, isTerminal := terminalOf(s.stdout); !once && !isTerminal {
 		return errors.New("cannot show the dashboard without a terminal: add --once, or use `bcode ps` or `bcode status`")
 	}
 	s.start = startOnce

@@ -42,7 +42,7 @@ func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	offer(server, "claim", "Claim files, so that no other agent changes them. It is refused if another agent holds any.", false, s.claim)
 	offer(server, "release", "End your claims.", false, s.release)
 
-	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}, MaxLineLength: 7 * messages.MaxMessageBytes})
+	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}, MaxLineLength: messages.MaxEncodedBytes})
 	if errors.Is(err, io.EOF) {
 		return nil
 	}

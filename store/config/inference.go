@@ -30,12 +30,17 @@ type Inference struct {
 // External reports whether the user runs the server.
 func (i Inference) External() bool { return strings.EqualFold(i.Mode, "external") }
 
+// IsModelAddress reports whether text is an HTTP URL with no key in it.
+func IsModelAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.Host != "" && address.User == nil && strings.HasPrefix(address.Scheme, "http")
+}
+
 func (i Inference) validate() *fault {
-	address, err := url.Parse(i.ExternalURL)
 	return cmp.Or(
 		oneOf(i.Mode, "managed", "external").under("mode"),
 		faultIf(i.External() && i.ExternalURL == "", "needs external_url beside it", "mode"),
-		faultIf(i.External() && (err != nil || address.Host == "" || address.User != nil || !strings.HasPrefix(address.Scheme, "http")),
+		faultIf(i.External() && !IsModelAddress(i.ExternalURL),
 			"expected a URL, such as http://localhost:8080; a key goes to `bcode provider key set local`", "external_url"),
 		faultIf(i.Context != 0 && (i.Context < leastContext || i.Context > mostContext), fmt.Sprintf("must be from %d to %d", leastContext, mostContext), "context"),
 		oneOf(i.CacheType, "f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl").under("cache_type"),

@@ -31,6 +31,8 @@ const (
 	leastFileBytes    = 512
 )
 
+func answerLimit(window int) int { return min(window/2, longestAnswer) }
+
 // BuiltIn reports whether the agent is the local model itself, with no program around it.
 func (a Agent) BuiltIn() bool { return a.Name == messages.Local && !a.Custom() }
 
@@ -48,14 +50,11 @@ func (a Agent) askModel(ctx context.Context, task Task) (messages.Outcome, error
 		return messages.Outcome{}, err
 	}
 	defer release()
-	window := endpoint.Context
-	if window == 0 {
-		window = assumedContext
-	}
+	window := cmp.Or(endpoint.Context, assumedContext)
 	for room := window*fileBytesPerToken - len(task.Prompt); ; room /= 2 {
 		files := showFiles(task.Repo, task.Files, max(room, leastFileBytes))
 		answer, err := a.Models.Chat(ctx, messages.Chat{
-			Access: messages.Access{Provider: messages.Local}, Caller: a.Name, MaxTokens: min(window/2, longestAnswer),
+			Access: messages.Access{Provider: messages.Local}, Caller: a.Name, MaxTokens: answerLimit(window),
 			Turns: []messages.Turn{{Text: files + task.Prompt}},
 		}, func(chunk messages.ChatChunk) {
 			if chunk.Again {

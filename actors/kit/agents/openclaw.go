@@ -26,7 +26,7 @@ func openclaw() driver {
 			in.env = in.env.With("OPENCLAW_CONFIG_PATH", path).With("OPENCLAW_STATE_DIR", filepath.Join(in.scratch, "state"))
 			return os.WriteFile(path, fmt.Appendf(nil, `{"agents": {"defaults": {"model": {"primary": %s}}}, "models": {"providers": {"bcode": {
 "baseUrl": "%s/v1", "api": "openai-completions", "apiKey": %q, "models": [{"id": %s, "name": %[4]s, "contextWindow": %d, "maxTokens": %d}]}}}}`,
-				quoted("bcode/"+local.name), local.URL, local.Token, quoted(local.name), local.context, min(local.context/2, longestAnswer)), 0o600)
+				quoted("bcode/"+local.name), local.URL, local.Token, quoted(local.name), local.context, answerLimit(local.context)), 0o600)
 		},
 		stdout: readOpenClaw, stderr: readOpenClawRetry, exit: refusedToStart,
 		hidden: []string{".openclaw", ".env"}, state: []string{".openclaw"},

@@ -26,7 +26,7 @@ func opencode() driver {
 				in.env = in.env.Without("OPENCODE_CONFIG").With(tokenVariable, local.Token).With("OPENCODE_CONFIG_CONTENT", fmt.Sprintf(
 					`{"small_model": %s, "enabled_providers": ["bcode"], "provider": {"bcode": {"npm": "@ai-sdk/openai-compatible",
 "options": {"baseURL": "%s/v1", "apiKey": "{env:%s}"}, "models": {%s: {"limit": {"context": %d, "output": %d}}}}}}`,
-					quoted("bcode/"+local.name), local.URL, tokenVariable, quoted(local.name), local.context, min(local.context/2, longestAnswer)))
+					quoted("bcode/"+local.name), local.URL, tokenVariable, quoted(local.name), local.context, answerLimit(local.context)))
 			}
 			return offerOpenCodeTeam(in)
 		},

@@ -135,8 +135,11 @@ func (g Git) Run(ctx context.Context, dir string, args ...string) (string, error
 // List is Run for a command that ends each name with a NUL.
 func (g Git) List(ctx context.Context, dir string, args ...string) ([]string, error) {
 	out, err := g.Run(ctx, dir, args...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+	return Names(out), err
 }
+
+// Names splits the output of a command that ends each name with a NUL.
+func Names(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }
 
 // Commit returns the id of the commit that ref names, or "" if it names none.
 func (g Git) Commit(ctx context.Context, dir, ref string) string {

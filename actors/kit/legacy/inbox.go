@@ -20,9 +20,6 @@ import (
 
 const inboxFile = "inbox.jsonl"
 
-// maxLine allows for a message whose every character is escaped.
-const maxLine = 7 * messages.MaxMessageBytes
-
 // Messages are committed with their requests' states, in batches that fit one transaction.
 const batchBytes, recordOverhead, largeRecord = 300 << 10, 1200, 200 << 10
 
@@ -119,7 +116,7 @@ func (in *inbox) countUnanswered(_ int, line []byte) error {
 func readLine(reader *bufio.Reader) (line []byte, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var part []byte
-		if part, err = reader.ReadSlice('\n'); len(line) < maxLine {
+		if part, err = reader.ReadSlice('\n'); len(line) < messages.MaxEncodedBytes {
 			line = append(line, part...)
 		}
 	}
