@@ -30,7 +30,7 @@ func Inspect(ctx context.Context, g git.Git, session messages.Session, claims []
 	// From where the branch left its base, so that merging the base in is no change.
 	since := cmp.Or(g.Commit(ctx, session.Path, session.BaseRef), session.BaseCommit, "HEAD")
 	fork, _ := g.Run(ctx, session.Path, "merge-base", since, "HEAD") // histories that never met have none
-	tracked, trackedErr := g.List(ctx, session.Path, "diff", "--name-only", "-z", "--no-renames", cmp.Or(strings.TrimSpace(fork), since), "--")
+	tracked, trackedErr := g.List(ctx, session.Path, "diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty", cmp.Or(strings.TrimSpace(fork), since), "--")
 	untracked, untrackedErr := g.List(ctx, session.Path, "ls-files", "-z", "--others", "--exclude-standard")
 	drift.Changed = slices.Concat(drift.Changed, tracked, untracked)
 	slices.Sort(drift.Changed)

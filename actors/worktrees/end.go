@@ -75,8 +75,11 @@ func (w *Worktrees) saveWork(ctx context.Context, g git.Git, session messages.Se
 		}
 		return strings.TrimSpace(out)
 	}
-	commit := func(tree, message string, parents ...string) string {
-		return run(append([]string{"-c", "user.name=bcode", "-c", "user.email=bcode@localhost", "commit-tree", "--no-gpg-sign", tree, "-m", message}, parents...)...)
+	commit := func(tree, message string, parents ...string) (id string) {
+		if err == nil {
+			id, err = g.CommitTree(ctx, session.Path, tree, message, parents...)
+		}
+		return id
 	}
 	head, headTree := run("rev-parse", "HEAD"), run("rev-parse", "HEAD^{tree}")
 	// It fails in the middle of a merge, when the files themselves hold both sides.
@@ -86,14 +89,14 @@ func (w *Worktrees) saveWork(ctx context.Context, g git.Git, session messages.Se
 	g.Index = filepath.Join(w.Scratch, session.ID+".index")
 	defer os.Remove(g.Index)
 	run("read-tree", cmp.Or(staged, head))
-	run("add", "--all")
-	tree := run("write-tree")
+	tree, snapshotErr := g.Snapshot(ctx, session.Path, nil)
+	err = cmp.Or(err, snapshotErr)
 
-	saved, parents := head, []string{"-p", head}
+	saved, parents := head, []string{head}
 	if staged != "" && staged != headTree && staged != tree {
-		parents = append(parents, "-p", commit(staged, "Staged work of "+session.Scope, parents...))
+		parents = append(parents, commit(staged, "Staged work of "+session.Scope, parents...))
 	}
-	if tree != headTree || len(parents) > 2 {
+	if tree != headTree || len(parents) > 1 {
 		saved = commit(tree, "Uncommitted work of "+session.Scope, parents...)
 	}
 	if err != nil || saved == g.Commit(ctx, session.Path, "refs/heads/"+session.Branch) {

@@ -169,6 +169,5 @@ func exists(path string) bool {
 
 // isWorktreeOf is false for a folder in which git would reach another checkout.
 func isWorktreeOf(session messages.Session) bool {
-	path, err := filepath.EvalSymlinks(session.Path)
-	return err == nil && git.Exists(path) && path != session.Repo && git.Main(path) == session.Repo
+	return git.CheckWorktree(session.Path, session.Repo, "") == nil
 }

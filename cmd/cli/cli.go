@@ -26,6 +26,11 @@ const (
 	exitNeedsUser
 )
 
+// silentExit is the status of a command whose output has said all there is to say.
+type silentExit int
+
+func (e silentExit) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
 // startedWithin is when the keeper and the daemon are taken to have done what they do once.
 const startedWithin = 5 * time.Second
 
@@ -46,6 +51,9 @@ func Main(args []string) int {
 	}
 	if err == nil {
 		return exitDone
+	}
+	if status, ok := errors.AsType[silentExit](err); ok {
+		return int(status)
 	}
 	fmt.Fprintln(os.Stderr, "bcode: "+messages.Clean(messages.Explain(err)))
 	switch messages.KindOf(err) {

@@ -62,6 +62,10 @@ var groups = []struct {
 		{"agent", "Check that an agent can answer.", of[agentCmd]},
 		{"mcp", "Serve the team's tools to an agent, or print its set-up.", of[mcpCmd]},
 	}},
+	{"Tasks and verification", []command{
+		{"verify", "Judge a branch or the working tree in the sandbox.", of[verifyCmd]},
+		{"sandbox", "Check the sandbox, run a command in it, or build its image.", of[sandboxCmd]},
+	}},
 	{"Models", []command{
 		{"hw", "Show this machine's CPU, memory, disk and GPUs.", of[hwCmd]},
 		{"model", "List, fit, download and choose local models.", of[modelCmd]},

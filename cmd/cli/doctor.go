@@ -82,6 +82,10 @@ func (c doctorCmd) Run(s *session) error {
 		advise(agents.FindingOf("bubblewrap")("agents see the checkout read-only", sandboxErr), messages.Warn,
 			"on Linux, install bubblewrap and allow user namespaces; until then some agents run in a throw-away copy of the checkout"),
 	}
+	if configErr == nil {
+		finding := agents.FindingOf("sandbox")(checkSandbox(s))
+		findings = append(findings, advise(finding, messages.Warn, finding.Hint))
+	}
 	return s.report(slices.Concat(findings, checkWrappers(binDir(c.BinDir)), checkAgents(s, runner, cmp.Or(settings, &config.Config{})), checkTree(s)))
 }
 

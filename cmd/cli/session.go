@@ -9,9 +9,11 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"bcode/cmd/daemon"
@@ -19,6 +21,7 @@ import (
 	"bcode/messages/client"
 	"bcode/store/paths"
 	"bcode/supervisors/keeper"
+	"bcode/ui/render"
 )
 
 // answerWithin bounds a call that has nothing to wait for.
@@ -135,6 +138,24 @@ func escapeUnsafe(encoded string) string {
 // notef tells the user something beside the command's result.
 func (s *session) notef(format string, args ...any) {
 	_, _ = io.WriteString(s.stderr, messages.Clean(fmt.Sprintf(format, args...))+"\n")
+}
+
+// cleaned is for a program's output on its way to the user's terminal.
+func cleaned(w io.Writer) io.Writer { return &cleanWriter{Writer: w} }
+
+type cleanWriter struct {
+	io.Writer
+	stream render.Stream
+}
+
+func (w *cleanWriter) Write(data []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, w.stream.Clean(data))
+	return len(data), err
+}
+
+// interruptible is for a command that must stop its children itself at Ctrl-C: they are in sessions of their own.
+func (s *session) interruptible() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(s.ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 // workDir is "/" if the working folder has been deleted.

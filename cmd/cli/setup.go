@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"bcode/actors/kit/llama"
 	"bcode/hw/fit"
@@ -33,7 +31,7 @@ const starterConfig = `# bcode needs no settings. For example:
 
 type setupCmd struct {
 	Check bool     `help:"Only report, and exit 1 while a step is open."`
-	Only  []string `enum:"config,tools,inference,model" placeholder:"STEP" help:"Only these steps: config, tools, inference, model."`
+	Only  []string `enum:"config,tools,inference,model,sandbox" placeholder:"STEP" help:"Only these steps: config, tools, inference, model, sandbox."`
 	Force bool     `help:"With --only, do a step again. For inference, that builds llama.cpp from source."`
 	consent
 }
@@ -114,6 +112,7 @@ func (c setupCmd) steps(s *session) ([]step, error) {
 		{"tools", func() (string, error) { return "bcode needs no outside tools", nil }, func() error { return nil }},
 		{"inference", unlessMoot(func() (string, error) { return checkServer(s, host) }), func() error { return c.installServer(s, host) }},
 		{"model", unlessMoot(func() (string, error) { return checkModel(s) }), func() error { return c.installModel(s) }},
+		{"sandbox", func() (string, error) { return checkSandbox(s) }, func() error { return sandboxBuildCmd{agreed: c.consent}.build(s) }},
 	}, cmp.Or(err, choicesErr)
 }
 
@@ -145,8 +144,7 @@ func (c setupCmd) installServer(s *session, host llama.Host) error {
 	if err := c.confirm(s, "%s (MIT licence) is to be %s.", release.Name, what); err != nil {
 		return err
 	}
-	// Ctrl-C must end the compilers, which are in sessions of their own.
-	ctx, stop := signal.NotifyContext(s.ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := s.interruptible()
 	defer stop()
 	if err := install(ctx); err != nil {
 		return err

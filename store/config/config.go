@@ -36,9 +36,7 @@ type Config struct {
 		Command []string `yaml:"command"`
 	} `yaml:"notify"`
 	Inference Inference `yaml:"inference"`
-	Sandbox   struct {
-		Kind string `yaml:"kind"`
-	} `yaml:"sandbox"`
+	Sandbox   Sandbox   `yaml:"sandbox"`
 }
 
 // Agent is a custom command, or settings for a known CLI if Command is empty.
@@ -136,6 +134,10 @@ func Read(path string) (string, error) {
 		return "", fmt.Errorf("cannot read the configuration: %w", err)
 	}
 	defer file.Close()
+	return readText(path, file)
+}
+
+func readText(path string, file io.Reader) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(Decoded(file), maxFileBytes+1))
 	if err != nil {
 		return "", fmt.Errorf("cannot read the configuration: %w", err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -35,15 +36,25 @@ func problemAt(at *token.Token, format string, args ...any) error {
 
 // Parse checks text, the content of the file at path. Its errors give file, line and cause.
 func Parse(path, text string) (*Config, error) {
-	config := &Config{Supervision: DefaultSupervision(), Team: DefaultTeam()}
-	if err := config.decode(strings.ReplaceAll(text, "\r\n", "\n")); err != nil {
-		p := cmp.Or(invisibleFault(text, err), explain(err))
-		return nil, fmt.Errorf("cannot use the configuration: %s:%d: %s", path, p.line, p.cause)
+	config := &Config{Supervision: DefaultSupervision(), Team: DefaultTeam(), Sandbox: defaultSandbox()}
+	if err := parse(path, text, config); err != nil {
+		return nil, err
 	}
 	return config, nil
 }
 
-func (c *Config) decode(text string) error {
+// document is the whole of one kind of file.
+type document interface{ validate() *fault }
+
+func parse(path, text string, into document) error {
+	if err := decode(strings.ReplaceAll(text, "\r\n", "\n"), into); err != nil {
+		p := cmp.Or(invisibleFault(text, err), explain(err))
+		return fmt.Errorf("cannot use the configuration: %s:%d: %s", path, p.line, p.cause)
+	}
+	return nil
+}
+
+func decode(text string, into document) error {
 	tokens := lexer.Tokenize(text)
 	if err := prepare(tokens); err != nil {
 		return err
@@ -63,10 +74,10 @@ func (c *Config) decode(text string) error {
 	if err := keys.add(docs[0].Body, nil); err != nil {
 		return err
 	}
-	if err := yaml.NodeToValue(docs[0].Body, c, yaml.DisallowUnknownField()); err != nil {
+	if err := yaml.NodeToValue(docs[0].Body, into, yaml.DisallowUnknownField()); err != nil {
 		return err
 	}
-	if fault := c.validate(); fault != nil {
+	if fault := into.validate(); fault != nil {
 		return &problem{keys.lineOf(fault.path), strings.Join(fault.path, ".") + ": " + fault.cause}
 	}
 	return nil
@@ -122,8 +133,8 @@ func (k *keyIndex) add(node ast.Node, path []string) error {
 	case *ast.TagNode:
 		return problemAt(node.GetToken(), "a value that starts with ! needs quotes")
 	case *ast.SequenceNode:
-		for _, item := range node.Values {
-			if err := k.add(item, path); err != nil {
+		for i, item := range node.Values {
+			if err := k.add(item, append(slices.Clip(path), strconv.Itoa(i+1))); err != nil {
 				return err
 			}
 		}

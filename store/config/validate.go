@@ -55,7 +55,7 @@ func (c *Config) validate() *fault {
 		c.findCycle(),
 		faultIf(c.Supervision.MaxAttempts < 1, "must be 1 or more", "supervision", "max_attempts"),
 		c.Inference.validate().under("inference"),
-		oneOf(c.Sandbox.Kind, "auto", "bubblewrap", "docker", "podman", "none").under("sandbox", "kind"),
+		c.Sandbox.validate().under("sandbox"),
 	)
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-yaml/ast"
 
 	"bcode/messages"
@@ -19,6 +20,33 @@ func (c *Count) UnmarshalYAML(node ast.Node) error {
 		return problemAt(node.GetToken(), "expected a whole number, 0 or more")
 	}
 	*c = Count(n)
+	return nil
+}
+
+// Flag is yes or no.
+type Flag bool
+
+func (f *Flag) UnmarshalYAML(node ast.Node) error {
+	switch messages.Fold(node.GetToken().Value) {
+	case "true", "yes", "on":
+		*f = true
+	case "false", "no", "off":
+		*f = false
+	default:
+		return problemAt(node.GetToken(), "expected true or false")
+	}
+	return nil
+}
+
+// Size is a number of bytes.
+type Size uint64
+
+func (s *Size) UnmarshalYAML(node ast.Node) error {
+	bytes, err := humanize.ParseBytes(strings.TrimSpace(node.GetToken().Value))
+	if err != nil {
+		return problemAt(node.GetToken(), "expected a size, such as 512MiB or 8GiB")
+	}
+	*s = Size(bytes)
 	return nil
 }
 

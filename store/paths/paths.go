@@ -71,6 +71,9 @@ func (p Paths) Prepare() error {
 func (p Paths) Socket() string   { return filepath.Join(p.State, "daemon.sock") }
 func (p Paths) Database() string { return filepath.Join(p.State, "db") }
 
+// Cache holds the gate's copies of repositories and its build caches. It can be deleted.
+func (p Paths) Cache() string { return filepath.Join(p.Data, "cache") }
+
 func (p Paths) Models() string      { return filepath.Join(p.Data, "models") }
 func (p Paths) Llama() string       { return filepath.Join(p.Data, "llama.cpp") }
 func (p Paths) Choices() string     { return filepath.Join(p.State, "models.json") }

@@ -3,15 +3,10 @@
 package git
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-
-	"bcode/messages"
-	"bcode/supervisors/proc"
 )
 
 // Root returns the top of the checkout that holds dir, with links resolved. It
@@ -90,59 +85,32 @@ func follow(file, prefix, otherwise string) string {
 	return filepath.Join(filepath.Dir(file), target)
 }
 
-// Unhooked returns env for a git, ours or an agent's, that runs none of a
-// repository's hooks and is not aimed at the repository of whoever ran bcode.
-func Unhooked(env messages.Env) messages.Env {
-	env = Unaimed(env).With("GIT_OPTIONAL_LOCKS", "0")
-	count, _ := strconv.Atoi(env.Get("GIT_CONFIG_COUNT"))
-	for _, setting := range [][2]string{{"core.hooksPath", os.DevNull}, {"core.fsmonitor", "false"}} {
-		n := strconv.Itoa(count)
-		env = env.With("GIT_CONFIG_KEY_"+n, setting[0]).With("GIT_CONFIG_VALUE_"+n, setting[1])
-		count++
+// CheckWorktree refuses a worktree in which git would reach another repository than
+// main's, or read settings of the worktree's own. branch, if given, must be checked out.
+func CheckWorktree(worktree, main, branch string) error {
+	pointer, err := os.Lstat(filepath.Join(worktree, ".git"))
+	admin, _ := filepath.EvalSymlinks(gitDir(worktree))
+	common, _ := filepath.EvalSymlinks(CommonDir(worktree))
+	expected, _ := filepath.EvalSymlinks(follow(filepath.Join(main, ".git"), "gitdir: ", filepath.Join(main, ".git")))
+	back, _ := filepath.EvalSymlinks(filepath.Dir(follow(filepath.Join(admin, "gitdir"), "", "/")))
+	resolved, _ := filepath.EvalSymlinks(worktree)
+	head, _ := os.ReadFile(filepath.Join(admin, "HEAD"))
+	_, ownSettings := os.Lstat(filepath.Join(admin, "config.worktree"))
+
+	var cause string
+	switch {
+	case err != nil || !pointer.Mode().IsRegular():
+		cause = "its .git is not the file that git made"
+	case common == "" || (common != expected && common != main):
+		cause = "it points at another repository"
+	case filepath.Dir(admin) != filepath.Join(common, "worktrees") || back != resolved:
+		cause = "its .git points at a folder that is not its own"
+	case branch != "" && ownSettings == nil:
+		cause = "it has a config.worktree"
+	case branch != "" && strings.TrimSpace(string(head)) != "ref: refs/heads/"+branch:
+		cause = "it is no longer on the branch " + branch
+	default:
+		return nil
 	}
-	return env.With("GIT_CONFIG_COUNT", strconv.Itoa(count))
-}
-
-// Unaimed drops the variables that would send git to another repository than its folder's.
-func Unaimed(env messages.Env) messages.Env {
-	return env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
-}
-
-// Git runs the git program found on Env's PATH.
-type Git struct {
-	Runner *proc.Runner
-	Env    messages.Env
-	// Index, if set, is used in place of the checkout's own.
-	Index string
-}
-
-// Run returns what git printed.
-func (g Git) Run(ctx context.Context, dir string, args ...string) (string, error) {
-	spec, err := proc.Command(append([]string{"git"}, args...), dir, Unhooked(g.Env))
-	if err != nil {
-		return "", err
-	}
-	if g.Index != "" {
-		spec.Env = spec.Env.With("GIT_INDEX_FILE", g.Index)
-	}
-	out, err := g.Runner.Output(ctx, spec)
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w", args[0], err)
-	}
-	return out, nil
-}
-
-// List is Run for a command that ends each name with a NUL.
-func (g Git) List(ctx context.Context, dir string, args ...string) ([]string, error) {
-	out, err := g.Run(ctx, dir, args...)
-	return Names(out), err
-}
-
-// Names splits the output of a command that ends each name with a NUL.
-func Names(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }
-
-// Commit returns the id of the commit that ref names, or "" if it names none.
-func (g Git) Commit(ctx context.Context, dir, ref string) string {
-	out, _ := g.Run(ctx, dir, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
-	return strings.TrimSpace(out)
+	return fmt.Errorf("the worktree %s has been tampered with: %s", worktree, cause)
 }

@@ -1,0 +1,165 @@
+// Package source reads just enough of a change's files for the gate: which parts
+// are tests, where functions are, and how to take their behaviour away. It does no I/O.
+package source
+
+import (
+	"path"
+	"strings"
+
+	"bcode/actors/kit/lazy"
+)
+
+// Language is a family that is read in one way.
+type Language int
+
+const (
+	// Data is anything that is not code.
+	Data Language = iota
+	Go
+	Python
+	JavaScript
+	TypeScript
+	Rust
+	Java
+	C
+	// Script has # comments, and functions that are not looked for.
+	Script
+)
+
+// LanguageOf goes by a file's ending.
+func LanguageOf(name string) Language {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".go":
+		return Go
+	case ".py":
+		return Python
+	case ".js", ".jsx", ".mjs", ".cjs":
+		return JavaScript
+	case ".ts", ".tsx", ".mts", ".cts":
+		return TypeScript
+	case ".rs":
+		return Rust
+	case ".java", ".cs":
+		return Java
+	case ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp":
+		return C
+	case ".sh", ".bash", ".bats", ".rb", ".php", ".pl":
+		return Script
+	}
+	return Data
+}
+
+func (l Language) isJS() bool { return l == JavaScript || l == TypeScript }
+
+var testPath = lazy.Regexp(`(?i:(^|/)(specs?|testdata|__snapshots__|([^/]*[_.-])?(unit)?tests?([_.-][^/]*)?)/)` +
+	`|(^|/)(conftest\.py|tests?([_.-][^/]*)?\.\w+|[^/]*([_.-](tests?|spec)|[a-z0-9]Tests?)\.\w+)$`)
+
+// IsTest reports whether a file is a test, or data for tests.
+func IsTest(name string) bool {
+	// In Go, a file beside the tests is part of the package whatever else it is called.
+	if LanguageOf(name) == Go && !strings.HasSuffix(name, "_test.go") {
+		name = path.Dir(name) + "/"
+	}
+	return testPath.In(name)
+}
+
+var (
+	rustRawString = lazy.Regexp(`^r(#*)"`)
+	rustCharacter = lazy.Regexp(`^'(\\[^\n][^'\n]{0,8}|[^\\'\n])'`)
+	jsPattern     = lazy.Regexp(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\[\n])+/`)
+)
+
+// lex returns two texts of the same length as text. Both have blanks for its
+// comments, and masked also has a run of quotes for each string.
+func lex(language Language, text string) (plain, masked string) {
+	if language == Data {
+		return text, text
+	}
+	plainBytes, maskedBytes := []byte(text), []byte(text)
+	var previous byte = '\n'
+	for i := 0; i < len(text); {
+		length, isComment := token(language, text[i:], previous)
+		if length == 0 {
+			if text[i] > ' ' {
+				previous = text[i]
+			}
+			i++
+			continue
+		}
+		for end := i + length; i < end; i++ {
+			switch {
+			case text[i] == '\n':
+			case isComment:
+				plainBytes[i], maskedBytes[i] = ' ', ' '
+			default:
+				maskedBytes[i], previous = '"', '"'
+			}
+		}
+	}
+	return string(plainBytes), string(maskedBytes)
+}
+
+// token returns the length of the comment or string that rest starts with, or 0.
+func token(language Language, rest string, previous byte) (length int, isComment bool) {
+	const longestShort = 300
+	hashComments, head := language == Python || language == Script, rest[:min(len(rest), longestShort)]
+	switch first := rest[0]; {
+	case first == '#' && hashComments && previous != '$', strings.HasPrefix(rest, "//") && !hashComments:
+		return through(rest, 1, "\n", false), true
+	case strings.HasPrefix(rest, "/*") && !hashComments:
+		return through(rest, 2, "*/", false), true
+	case first == '/' && language.isJS() && strings.IndexByte("(,=:[!&|?{;n", previous) >= 0:
+		return len(jsPattern().FindString(head)), false
+	case first == 'r' && language == Rust && len(rest) > 1 && (rest[1] == '"' || rest[1] == '#'):
+		if opening := rustRawString.Groups(head); opening != nil {
+			return through(rest, len(opening[0]), `"`+opening[1], false), false
+		}
+	case first == '\'' && language == Rust:
+		return len(rustCharacter().FindString(head)), false
+	case first == '`' && (language == Go || language.isJS()):
+		return through(rest, 1, "`", language != Go), false
+	case (strings.HasPrefix(rest, `"""`) || strings.HasPrefix(rest, "'''")) && (language == Python || language == Java):
+		return through(rest, 3, rest[:3], true), false
+	case first == '"' && language == Rust:
+		return through(rest, 1, `"`, true), false
+	case first == '"' || first == '\'':
+		for i := 1; i < len(rest); i++ {
+			if rest[i] == first || rest[i] == '\n' {
+				return i + 1, false
+			} else if rest[i] == '\\' {
+				i++
+			}
+		}
+		return len(rest), false
+	}
+	return 0, false
+}
+
+// through returns the length of text up to and with the next closing, or all of it.
+func through(text string, from int, closing string, escapes bool) int {
+	for i := from; i < len(text); i++ {
+		if strings.HasPrefix(text[i:], closing) {
+			return i + len(closing)
+		} else if escapes && text[i] == '\\' {
+			i++
+		}
+	}
+	return len(text)
+}
+
+// pairs maps the place of each opening bracket to that of its closing one.
+func pairs(masked string) map[int]int {
+	closing := map[int]int{}
+	var open []int
+	for i := range len(masked) {
+		switch masked[i] {
+		case '(', '[', '{':
+			open = append(open, i)
+		case ')', ']', '}':
+			if last := len(open) - 1; last >= 0 {
+				closing[open[last]], open = i, open[:last]
+			}
+		}
+	}
+	return closing
+}
