@@ -12,6 +12,7 @@ HERMES   := hermes-agent==0.19.0
 INSPECTOR := @modelcontextprotocol/inspector@2.19.0
 LLAMA    := llama.cpp=9222=cpu*
 PM2      := pm2@7.0.4
+JS       := typescript@5.9.3 vitest@3.2.4 jest@29.7.0 mocha@10.8.2
 LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # The commit joins the version, so that a client can tell a daemon of another build.
@@ -19,7 +20,7 @@ VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' messages/api.go)
 COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
 STAMP   := $(if $(COMMIT),-X bcode/messages.Version=$(VERSION)+$(COMMIT))
 
-.PHONY: build up test lint agents agents-ci test-agents test-outage bench
+.PHONY: build up test lint agents agents-ci toolchains test-agents test-outage bench
 
 build:
 	$(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o bin/bcode ./cmd/bcode
@@ -39,6 +40,17 @@ lint: $(TOOLS)/bin/golangci-lint
 
 agents-ci: $(addprefix $(TOOLS)/bin/,claude codex hermes mcp-inspector llama-server)
 agents: agents-ci $(addprefix $(TOOLS)/bin/,gemini opencode openclaw)
+
+# What the tests of the gate's presets need beside the compilers: the sandbox has no network.
+toolchains: $(TOOLS)/js/node_modules $(TOOLS)/m2
+
+$(TOOLS)/js/node_modules:
+	npm install --prefix $(@D) --no-audit --no-fund $(JS)
+
+$(TOOLS)/m2: bench/e2e/testdata/pom.xml
+	mkdir -p $@-warm/src/test/java && cp $< $@-warm/
+	echo 'public class ATest { @org.junit.Test public void a() {} }' >$@-warm/src/test/java/ATest.java
+	mvn -q -B -f $@-warm -Dmaven.repo.local=$@ test && touch $@
 
 test-agents: agents
 	BCODE_TEST_AGENTS=all $(GO) test -count=1 -timeout 30m -run TestRealAgents -v ./bench/e2e

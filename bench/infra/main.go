@@ -18,15 +18,16 @@ import (
 func main() {
 	bcode := flag.String("bcode", "bin/bcode", "the binary to measure")
 	tools := flag.String("tools", ".tools", "the folder in which make installed pm2, llama-server and the models")
-	only := flag.String("only", "", "one part: peers, team, history or model")
+	only := flag.String("only", "", "one part; docs/performance.md names them")
+	labelled := flag.String("changes", "*/*", "which of the labelled changes the part verdicts takes")
 	flag.Parse()
-	if err := run(*bcode, *tools, *only); err != nil {
+	if err := run(*bcode, *tools, *only, *labelled); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(bcode, tools, only string) error {
+func run(bcode, tools, only, labelled string) error {
 	bcode, bcodeErr := filepath.Abs(bcode)
 	tools, toolsErr := filepath.Abs(tools)
 	if err := cmp.Or(bcodeErr, toolsErr); err != nil {
@@ -42,6 +43,11 @@ func run(bcode, tools, only string) error {
 		{"history", func() ([]goal, error) { return measureHistory(bcode, nil) }},
 		{"model", func() ([]goal, error) {
 			return inRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureModel(r, tools) })
+		}},
+		{"gate", func() ([]goal, error) { return inRig(bcode, measureGate) }},
+		{"fixes", func() ([]goal, error) { return inRig(bcode, measureFixes) }},
+		{"verdicts", func() ([]goal, error) {
+			return inRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureVerdicts(r, labelled) })
 		}},
 	} {
 		if only == "" || only == part.name {

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"bcode/messages"
 	"bcode/messages/client"
@@ -31,6 +32,8 @@ type Rig struct {
 	Root, UserHome, Home, Repo, Bin string
 	// Env is added to the rig's own variables.
 	Env []string
+	// User, if set, is whom root runs the commands as.
+	User *syscall.Credential
 }
 
 // New makes a rig in root, with a repository that has one commit.
@@ -90,7 +93,7 @@ func (r *Rig) Program(name string, args ...string) *exec.Cmd {
 		name = filepath.Join(r.Bin, name)
 	}
 	cmd := exec.Command(name, args...)
-	cmd.Dir = r.Repo
+	cmd.Dir, cmd.SysProcAttr = r.Repo, &syscall.SysProcAttr{Credential: r.User}
 	cmd.Env = append([]string{"HOME=" + r.UserHome, "BCODE_HOME=" + r.Home, "PATH=" + r.Bin, "RIG=" + r.Root}, r.Env...)
 	return cmd
 }

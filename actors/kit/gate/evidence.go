@@ -22,6 +22,12 @@ const (
 	repeatFor         = time.Minute
 )
 
+// What evidence fails on.
+const (
+	theBase   = "the base"
+	theHollow = "the change with its behaviour removed"
+)
+
 var chancy = lazy.Regexp(`(?i)rand|shuffle|uuid|\btime\b|\bdate\b|\bnow\b|nano|instant|clock|sleep|timeout|\bgo func|thread|spawn|getpid|\.pid\b|process::id|\bmap\[|\bset\(|hash`)
 
 // inquiry is the search for evidence in one stage.
@@ -163,7 +169,7 @@ func (in *inquiry) seek(ctx context.Context) (err error) {
 		}
 	}
 	in.rejecting = append(overlay.With(results.Failed), in.rejecting...)
-	found, err := in.confirm(ctx, direct, "the base")
+	found, err := in.confirm(ctx, direct, theBase)
 	if err == nil && !found && len(unsure) > 0 {
 		found, err = in.hollow(ctx, unsure, overlay)
 	}
@@ -286,7 +292,7 @@ func (in *inquiry) hollow(ctx context.Context, tests []results.Test, overlay out
 		if err := in.variant(ctx, pick); err != nil {
 			return false, err
 		}
-		return in.confirm(ctx, failing, "the change with its behaviour removed")
+		return in.confirm(ctx, failing, theHollow)
 	}
 	in.remark(messages.AboutEvidence, messages.Informs, onlyNames+", and do not fail when the new code does nothing")
 	return false, nil

@@ -197,7 +197,7 @@ func (j *judgement) verdict() (messages.Verification, string) {
 	case j.narrowed:
 		return messages.TargetedPass, green + " where the change reaches. Add --full to run the rest and look for evidence."
 	case withheld != "":
-		return messages.TestsGreen, green + ", but the change is not verified. " + withheld + "."
+		return messages.TestsGreen, green + ", but the change is not verified: " + withheld + "."
 	case len(j.report.Evidence) > 0:
 		first := j.report.Evidence[0]
 		return messages.TaskVerified, fmt.Sprintf("%s, and a test shows that the change works: %s passes with it and fails on %s, %d times each.", green, first.Test, first.FailsOn, first.Runs)

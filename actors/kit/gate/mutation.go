@@ -87,7 +87,9 @@ func (j *judgement) conclude(score *messages.Mutation) {
 		text += "; they miss " + some(missed)
 	}
 	falls := score.Result != messages.Established || (j.settings.Mutation == config.MutationStrict && len(score.BoundarySurvivors) > 0)
-	if falls && j.settings.Mutation != config.MutationAdvisory {
+	// Code that has no empty value to return is hollowed with a panic, which a test that checks nothing notices too.
+	noticesNothing := scored > 1 && score.Killed == 0 && !slices.ContainsFunc(j.report.Evidence, func(e messages.Evidence) bool { return e.FailsOn == theBase })
+	if noticesNothing || (falls && j.settings.Mutation != config.MutationAdvisory) {
 		j.remark(messages.AboutMutation, messages.Withholds, "%s", text)
 	} else if len(score.Survivors)+len(score.BoundarySurvivors) > 0 {
 		j.remark(messages.AboutMutation, messages.Informs, "%s", text)

@@ -130,8 +130,8 @@ func (b bubblewrap) arguments(j job) (argv, inMemory []string) {
 	for _, path := range sealed {
 		argv = append(argv, "--remount-ro", path)
 	}
-	// The kernel's limit counts threads and spares root. It holds a fork bomb until watch looks again.
-	limit := fmt.Sprintf("{ ulimit -u %d || ulimit -p %[1]d; } 2>/dev/null; ", 4*max(b.Settings.Processes, 1024))
+	// The kernel's limit spares root. For others it holds a fork bomb until watch looks again.
+	limit := fmt.Sprintf("{ ulimit -u %d || ulimit -p %[1]d; } 2>/dev/null; ", b.threadLimit())
 	return slices.Concat(argv, []string{"--chdir", j.Dir, "--json-status-fd", "3", "--", "/bin/sh", "-c", limit + enter + `exec "$@"`, "sh"}, j.Argv), inMemory
 }
 

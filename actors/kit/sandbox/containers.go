@@ -116,7 +116,7 @@ func (c containers) arguments(name, scratch string, j job) []string {
 		for name, resource := range map[string]int{"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC} {
 			var limit unix.Rlimit
 			_ = unix.Getrlimit(resource, &limit) // it fails only for an unknown resource
-			args = append(args, "--ulimit", fmt.Sprintf("%s=%d:%[2]d", name, min(limit.Max, 1<<16)))
+			args = append(args, "--ulimit", fmt.Sprintf("%s=%d:%[2]d", name, min(limit.Max, uint64(c.threadLimit()))))
 		}
 	}
 	for _, m := range append(j.mounts, Mount{From: filepath.Join(scratch, "input"), To: ownFolder + "/input"}) {
@@ -171,7 +171,7 @@ func (c containers) run(ctx context.Context, j job) (int, error) {
 		holder.Close()
 		_ = c.askEngine(cleanUp, "rm", "--force", name) // it has most likely gone by itself
 	}
-	if status == engineFailed {
+	if status == engineFailed || (status > engineFailed && strings.Contains(said.String(), "OCI ")) {
 		return status, broke(status, said)
 	}
 	return status, err

@@ -128,6 +128,9 @@ func (h Host) has(program string) bool {
 	return err == nil
 }
 
+// threadLimit is for the kernel, which counts threads as processes.
+func (h Host) threadLimit() int { return 4 * max(int(h.Settings.Processes), 1024) }
+
 func (h Host) tempDir(purpose string) (string, error) {
 	parent := filepath.Join(h.Home.Cache(), "tmp")
 	made := os.MkdirAll(parent, 0o700)

@@ -110,7 +110,7 @@ func (s *Sandbox) installations(programs []string) (mounts []Mount) {
 			if !filepath.IsAbs(path) {
 				break
 			}
-			if top := s.installation(path); top != "" && !isSystem(top) {
+			if top := s.installation(path); top != "" && !isSystem(top) && !within("/etc", top) {
 				mounts = append(mounts, Mount{From: top, To: top})
 				if python := filepath.Join(top, "bin/python"); exists(filepath.Join(top, "pyvenv.cfg")) && program != python {
 					mounts = append(mounts, s.installations([]string{python})...)

@@ -19,13 +19,14 @@ var (
 	escapes  = lazy.Regexp(`^(if\b.*[\s{:)])?return( None| Ok\(\(\)\))?;?\s*}?$|^(if\b.*[\s{:)])?(continue|break);?\s*}?$|\bif\W+([fF]alse|0)\b|^except\b|\bcatch\b|recover\(\)|catch_unwind|suppress\(|#\[should_panic|#\[cfg\(`)
 	buildTag = lazy.Regexp(`(?m)^//go:build .*`)
 
-	assertion = lazy.Regexp(`(?i:assert)|\b(expect|require|should|EXPECT_\w+|raises|fail|check\w*|verify\w*)\b\s*[.(]|\.(Error|Fatal|Fail)(f|Now)?\([^)]|\w\(t,|\bt\.(is|equal|deepEqual|ok|throws)\b|panic!|\braise\b|\bthrow\b|\bexit\W+1\b`)
-	reporting = lazy.Regexp(`^\w+\.(Error|Fatal)f?\(`)
-	condition = lazy.Regexp(`^(} else )?if\b`)
-	row       = lazy.Regexp(`^[\[({"].*["\d]|^(want|expect)\w*\s*(:=|=|:)|\b(want|expected)\w*\s*:?=`)
-	trivial   = lazy.Regexp(`(?i)assert\w*(\.\w+)?\W+(true|1)\W*$|\btypeof\b|callable\(|hasattr\(|isinstance\(|\|\| true|or true|expect\(true\)`)
-	imports   = lazy.Regexp(`^(import|from|use|package)\b|\brequire\(|^(\w+ )?"+$`)
-	piece     = lazy.Regexp(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`[^`]*`" + `|-?\d[\w.]*|\w+|[=!<>|&]+|\S`)
+	assertion  = lazy.Regexp(`(?i:assert)|\b(expect|require|should|EXPECT_\w+|raises|fail|check\w*|verify\w*)\b\s*[.(]|\.(Error|Fatal)f?\(([^)]|$)|\.Fail(Now)?\(|\w\(t,|\bt\.(is|equal|deepEqual|ok|throws)\b|panic!|\braise\b|\bthrow\b|\bexit\W+1\b`)
+	reporting  = lazy.Regexp(`^\w+\.(Error|Fatal)f?\(`)
+	condition  = lazy.Regexp(`^(} else )?if\b`)
+	row        = lazy.Regexp(`^[\[({"].*["\d]|^(want|expect)\w*\s*(:=|=|:)|\b(want|expected)\w*\s*:?=`)
+	trivial    = lazy.Regexp(`(?i)assert\w*(\.\w+)?\W+(true|1)\W*$|\btypeof\b|callable\(|hasattr\(|isinstance\(|\|\| true|or true|expect\(true\)`)
+	assignment = lazy.Regexp(`^(?:let |const |var )?(\w+) :?= (.+)`)
+	imports    = lazy.Regexp(`^(import|from|use|package)\b|\brequire\(|^(\w+ )?"+$`)
+	piece      = lazy.Regexp(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|` + "`[^`]*`" + `|-?\d[\w.]*|\w+|[=!<>|&]+|\S`)
 )
 
 func (r *Review) markers(f source.File) {
@@ -74,14 +75,18 @@ func (r *Review) weakening(files []source.File) {
 		for _, name := range f.NewNames() {
 			renamed[name] = true
 		}
+		aliases := map[string][]string{}
 		for _, line := range f.Tests.Added {
+			if m := assignment.Groups(line.Text); m != nil {
+				aliases[m[1]] = pieces(m[2])
+			}
 			c := &candidate{Check: Check{f.Path, line}, pieces: pieces(line.Text), isNew: line.Function != "" && !f.Had(line.Function)}
 			text := strings.Join(c.pieces, " ")
 			exact[text], byFunction[line.Function] = append(exact[text], c), append(byFunction[line.Function], c)
 			if c.isNew && line.InTest {
 				inNewFunctions = append(inNewFunctions, c)
 			}
-			asserts := assertion.In(line.Masked) && !imports.In(line.Masked) && !isTautology(c)
+			asserts := assertion.In(line.Masked) && !imports.In(line.Masked) && !trivial.In(line.Masked) && !isTautology(c.pieces, aliases)
 			r.Checks = r.Checks || asserts || (row.In(line.Masked) && !imports.In(line.Masked) && !c.isNew && assertion.In(f.Before))
 		}
 	}
@@ -122,7 +127,7 @@ func (r *Review) succeed(line source.Line, old []string, candidates []*candidate
 			case !free(c):
 				continue
 			case reporting.In(line.Masked) && reporting.In(c.Masked), extends(old, c.pieces, renamed):
-			case allowRetarget && retargets(old, c.pieces, renamed):
+			case allowRetarget && (retargets(old, c.pieces, renamed) || expectsAnew(old, c.pieces)):
 				r.Retargeted = append(r.Retargeted, c.Check)
 			default:
 				continue
@@ -145,11 +150,28 @@ func extends(old, now []string, renamed map[string]bool) bool {
 		switch {
 		case len(old) > 0 && (piece == old[0] || (renamed[piece] && isName(old[0]) && !slices.Contains(now[i:], old[0]))):
 			old = old[1:]
-		case slices.Contains([]string{"or", "||", "&&", "not", "!", "if", "?", "approx", "abs", "round", "len", "bool"}, piece):
+		case loosens(piece):
 			return false
 		}
 	}
 	return len(old) == 0
+}
+
+func loosens(piece string) bool {
+	return slices.Contains([]string{"or", "||", "&&", "not", "!", "if", "?", "approx", "abs", "round", "len", "bool", "ANY", "any", "anything"}, piece)
+}
+
+// expectsAnew is true if the same call is compared in the same way with another plain value, as when its type changes.
+func expectsAnew(old, now []string) bool {
+	for i := 1; i < min(len(old), len(now)) && old[i] == now[i]; i++ {
+		if old[i-1] == ")" && slices.Contains([]string{",", "==", "===", "!="}, old[i]) && old[0] == now[0] {
+			call := now[:i]
+			return !slices.ContainsFunc(now[i+1:], func(piece string) bool {
+				return loosens(piece) || (isName(piece) && !namedValue.In(piece) && slices.Contains(call, piece))
+			})
+		}
+	}
+	return false
 }
 
 var namedValue = lazy.Regexp(`^(["\d` + "`" + `]|-\d|[A-Z]|(true|false|nil|null|undefined)$)`)
@@ -178,21 +200,27 @@ func retargets(old, now []string, renamed map[string]bool) bool {
 	return changed == 1 || changed <= kept
 }
 
-// isTautology finds a check of nothing but a name or a type, or of a thing against itself.
-func isTautology(c *candidate) bool {
-	for i, piece := range c.pieces {
-		if !slices.Contains([]string{"==", "===", ","}, piece) {
-			continue
+// isTautology finds a check of a thing against itself, also through a variable that holds it.
+func isTautology(written []string, aliases map[string][]string) bool {
+	const longest = 400
+	var all []string
+	for _, piece := range written {
+		if value, ok := aliases[piece]; ok {
+			all = append(all, value...)
+		} else {
+			all = append(all, piece)
 		}
-		for n := 1; n <= i && i+n < len(c.pieces); n++ {
+	}
+	for i, piece := range all[:min(len(all), longest)] {
+		for n := 1; n < i && i+n < len(all) && slices.Contains([]string{"==", "===", ","}, piece); n++ {
 			before := i - n - 1
-			whole := before >= 0 && (c.pieces[before] == "assert" || (c.pieces[before] == "(" && i+n+2 == len(c.pieces) && !slices.Contains(c.pieces[:before], "(")))
-			if whole && slices.Equal(c.pieces[i-n:i], c.pieces[i+1:i+1+n]) {
+			whole := all[before] == "assert" || (all[before] == "(" && !slices.Contains(all[:before], "("))
+			if whole && slices.Equal(all[i-n:i], all[i+1:i+1+n]) && (i+n+1 == len(all) || all[i+n+1] == ")" || all[i+n+1] == ",") {
 				return true
 			}
 		}
 	}
-	return trivial.In(c.Masked)
+	return false
 }
 
 var (

@@ -120,13 +120,17 @@ func (p *project) add(name, kind, requires string, argv ...string) *Stage {
 	return &p.stages[len(p.stages)-1]
 }
 
-func script(text string) []string { return []string{"sh", "-c", text, "sh"} }
+func script(text string) []string { return []string{"/bin/sh", "-c", text, "sh"} }
+
+// runGofmt fails for a file that is not formatted, which gofmt alone does not.
+const runGofmt = `root=$(go env GOROOT) && files=$("$root/bin/gofmt" -l "$@") || exit
+for file in $files; do echo "$file: error: it is not formatted"; done; [ -z "$files" ]`
 
 func (p *project) goStages() {
 	if !p.has("go.mod") {
 		return
 	}
-	p.add("gofmt", config.KindSyntax, "go.mod", append(script(`out=$(gofmt -l "$@") || exit; [ -z "$out" ] || { echo "$out" | sed 's/$/: error: it is not formatted/'; exit 1; }`), Files)...).Ending = ".go"
+	p.add("gofmt", config.KindSyntax, "go.mod", append(script(runGofmt), Files)...).Ending = ".go"
 	p.add("go-build", config.KindBuild, "go.mod", "go", "build", "-o", "/dev/null", Packages)
 	p.add("go-vet", config.KindSyntax, "go.mod", "go", "vet", Packages)
 	p.add("go-test", config.KindTest, "go.mod", "go", "test", Packages)

@@ -27,7 +27,7 @@ type Test struct{ Group, Name string }
 func (t Test) String() string { return strings.TrimSpace(t.Group + " " + t.Name) }
 
 // Unloaded is the name under which a group fails as a whole, as when it does not compile.
-const Unloaded = "(did not load or finish)"
+const Unloaded = "(as a whole)"
 
 // Run is all that one command reported.
 type Run struct {
