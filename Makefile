@@ -12,6 +12,9 @@ HERMES   := hermes-agent==0.19.0
 INSPECTOR := @modelcontextprotocol/inspector@2.19.0
 LLAMA    := llama.cpp=9222=cpu*
 PM2      := pm2@7.0.4
+GOPLS    := golang.org/x/tools/gopls@v0.25.0
+PYRIGHT  := pyright@1.1.414
+TSSERVER := typescript-language-server@6.1.0 typescript@5.9.3
 LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # The commit joins the version, so that a client can tell a daemon of another build.
@@ -19,7 +22,7 @@ VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' messages/api.go)
 COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
 STAMP   := $(if $(COMMIT),-X bcode/messages.Version=$(VERSION)+$(COMMIT))
 
-.PHONY: build up test lint agents agents-ci test-agents test-outage bench
+.PHONY: build up test lint agents agents-ci servers test-agents test-outage bench
 
 build:
 	$(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o bin/bcode ./cmd/bcode
@@ -40,6 +43,9 @@ lint: $(TOOLS)/bin/golangci-lint
 agents-ci: $(addprefix $(TOOLS)/bin/,claude codex hermes mcp-inspector llama-server)
 agents: agents-ci $(addprefix $(TOOLS)/bin/,gemini opencode openclaw)
 
+SERVERS := $(addprefix $(TOOLS)/bin/,gopls pyright-langserver typescript-language-server)
+servers: $(SERVERS)
+
 test-agents: agents
 	BCODE_TEST_AGENTS=all $(GO) test -count=1 -timeout 30m -run TestRealAgents -v ./bench/e2e
 
@@ -52,7 +58,7 @@ $(SMOLLM):
 	curl -fsSL --output-dir $(@D) -O 'https://huggingface.co/HuggingFaceTB/$(notdir $(@D))/resolve/main/{config.json,tokenizer.json,tokenizer_config.json}'
 	curl -fsSL -o $@.part https://huggingface.co/HuggingFaceTB/$(notdir $(@D))/resolve/main/$(@F) && mv $@.part $@
 
-bench: build $(TOOLS)/bin/pm2 $(TOOLS)/bin/llama-server $(SMOLLM)
+bench: build $(TOOLS)/bin/pm2 $(TOOLS)/bin/llama-server $(SMOLLM) servers
 	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS) $(BENCHFLAGS)
 
 $(TOOLS)/bin/node:
@@ -66,7 +72,9 @@ $(TOOLS)/bin/opencode: PACKAGE := $(OPENCODE)
 $(TOOLS)/bin/openclaw: PACKAGE := $(OPENCLAW)
 $(TOOLS)/bin/mcp-inspector: PACKAGE := $(INSPECTOR)
 $(TOOLS)/bin/pm2:      PACKAGE := $(PM2)
-$(addprefix $(TOOLS)/bin/,claude codex gemini opencode openclaw mcp-inspector pm2): | $(TOOLS)/bin/node
+$(TOOLS)/bin/pyright-langserver: PACKAGE := $(PYRIGHT)
+$(TOOLS)/bin/typescript-language-server: PACKAGE := $(TSSERVER)
+$(addprefix $(TOOLS)/bin/,claude codex gemini opencode openclaw mcp-inspector pm2 pyright-langserver typescript-language-server): | $(TOOLS)/bin/node
 	PATH="$(TOOLS)/node/bin:$$PATH" npm install --prefix $(TOOLS)/$(@F) --no-audit --no-fund --ignore-scripts=false $(PACKAGE)
 	ln -sf ../$(@F)/node_modules/.bin/$(@F) $@
 
@@ -78,6 +86,9 @@ $(TOOLS)/bin/hermes:
 	python3 -m venv $(TOOLS)/hermes
 	$(TOOLS)/hermes/bin/pip install -q '$(HERMES)'
 	mkdir -p $(@D) && ln -sf ../hermes/bin/hermes $@
+
+$(TOOLS)/bin/gopls:
+	GOBIN=$(@D) $(GO) install $(GOPLS)
 
 $(TOOLS)/bin/golangci-lint:
 	GOBIN=$(@D) $(GO) install $(LINT)

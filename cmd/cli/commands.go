@@ -66,6 +66,9 @@ var groups = []struct {
 		{"verify", "Judge a branch or the working tree in the sandbox.", of[verifyCmd]},
 		{"sandbox", "Check the sandbox, run a command in it, or build its image.", of[sandboxCmd]},
 	}},
+	{"Workspaces and code", []command{
+		{"workspace", "Group repositories for tasks and queries.", of[workspaceCmd]},
+	}},
 	{"Models", []command{
 		{"hw", "Show this machine's CPU, memory, disk and GPUs.", of[hwCmd]},
 		{"model", "List, fit, download and choose local models.", of[modelCmd]},

@@ -57,6 +57,7 @@ type daemon struct {
 	runner *proc.Runner
 	meter  hw.Meter
 	team   *team
+	intel  intel
 
 	gateway        *gateway.Gateway
 	inference      *inference.Inference
