@@ -41,6 +41,7 @@ const (
 
 	StartSession Call[NewSession, Session]   = "session/start"
 	EndSessions  Call[SessionEnd, []Session] = "session/end"
+	FindSession  Call[SessionEnd, Session]   = "session"
 	ListSessions Call[Query, []Session]      = "sessions"
 	ListDrift    Call[DriftQuery, []Drift]   = "drift"
 	Remediate    Call[Remediation, Drift]    = "remediate"

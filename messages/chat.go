@@ -38,6 +38,8 @@ type Provider struct {
 type Access struct {
 	Provider string `json:"provider"`
 	Key      string `json:"key"`
+	// Model, if set, is in place of the provider's own setting.
+	Model string `json:"model,omitempty"`
 }
 
 // RemoteModel is one that a provider offers. Context is 0 if it does not say.

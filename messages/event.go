@@ -30,7 +30,7 @@ type Event struct {
 	Request string    `json:"request,omitempty"`
 	From    string    `json:"from,omitempty"`
 	To      string    `json:"to,omitempty"`
-	// Again marks a pause that follows a failed trial, and so is no news.
+	// Again marks what is no news to the user: a pause that follows a failed trial, or their own act on a task.
 	Again   bool      `json:"again,omitempty"`
 	Failure Class     `json:"failure,omitempty"`
 	RetryAt time.Time `json:"retry_at,omitzero"`

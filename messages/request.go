@@ -139,6 +139,8 @@ type Outcome struct {
 	Conversation string
 	// Afresh is true if a conversation was to be continued and could not be.
 	Afresh bool
+	// Killed is true if something else ended a contained run, or its sandbox.
+	Killed bool
 }
 
 // Settlement reports a run. To and Attempts are the request's when it was taken,

@@ -355,8 +355,31 @@ type RepoReport struct {
 
 // TaskReports are the last that the gate made of a task.
 type TaskReports struct {
-	Task    string       `json:"task"`
+	Task    string       `json:"task_id"`
 	Reports []RepoReport `json:"reports"`
+}
+
+// Verdict is the worst of the reports'.
+func (r TaskReports) Verdict() (verdict Verification, summary string) {
+	order := []Verification{Failing, Incomplete, TargetedPass, TestsGreen, TaskVerified}
+	if len(r.Reports) == 0 {
+		return Failing, "There is no change to verify."
+	}
+	worst := slices.MinFunc(r.Reports, func(a, b RepoReport) int {
+		return slices.Index(order, a.Verification) - slices.Index(order, b.Verification)
+	})
+	if len(r.Reports) > 1 {
+		return worst.Verification, worst.Repo + ": " + worst.Summary
+	}
+	return worst.Verification, worst.Summary
+}
+
+// Cover reports whether the reports are of the task's work as it is now.
+func (r TaskReports) Cover(task Task) bool {
+	return !slices.ContainsFunc(task.Repos, func(repo TaskRepo) bool {
+		i := slices.IndexFunc(r.Reports, func(report RepoReport) bool { return report.Repo == repo.Name })
+		return (i < 0 && len(repo.Changed) > 0) || (i >= 0 && r.Reports[i].Head != repo.Head)
+	})
 }
 
 // RepoDiff is a task's change in one repository, as a patch.
@@ -388,6 +411,7 @@ const (
 	InterruptTask  Call[string, Task]            = "task/interrupt"
 	CancelTask     Call[string, Task]            = "task/cancel"
 	CleanUpTask    Call[TaskShell, Task]         = "task/cleanup"
+	SaveTask       Call[TaskShell, Task]         = "task/save"
 	ShowTask       Call[string, Task]            = "task"
 	ListTasks      Call[Query, []Task]           = "tasks"
 	ListActivity   Call[TaskQuery, []Activity]   = "task/events"

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Duration reads "30s" or "5m", and takes a bare number as seconds.
+// Duration reads "30s", "5m" or "7d", and takes a bare number as seconds.
 type Duration time.Duration
 
 func (d Duration) Std() time.Duration { return time.Duration(d) }
@@ -23,6 +23,9 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	spelled := strings.ToLower(strings.TrimSpace(string(text)))
 	if _, err := strconv.ParseFloat(spelled, 64); err == nil {
 		spelled += "s"
+	}
+	if days, err := strconv.ParseFloat(strings.TrimSuffix(spelled, "d"), 64); err == nil {
+		spelled = strconv.FormatFloat(24*days, 'f', -1, 64) + "h"
 	}
 	parsed, err := time.ParseDuration(spelled)
 	if err != nil || parsed < 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/thejerf/suture/v4"
@@ -26,6 +27,7 @@ type node struct {
 
 	// These belong to whoever starts and stops the actor.
 	actor  Actor
+	parent *suture.Supervisor
 	token  *suture.ServiceToken
 	served chan struct{}
 
@@ -187,6 +189,8 @@ func ResumeCommand(actor string) string {
 		return "bcode bridge recover " + name
 	} else if actor == messages.Inference {
 		return "bcode runtime start"
+	} else if group == messages.Tasks {
+		return "bcode task run " + strings.TrimSuffix(name, "/sandbox")
 	}
 	return "bcode service restart " + name
 }

@@ -25,7 +25,7 @@ import (
 const stuckAfter = 10 * time.Second
 
 // groups are in the order that they are shown. An actor with no group has one to itself.
-var groups = []string{messages.Core, "", messages.Bridges, messages.Services}
+var groups = []string{messages.Core, "", messages.Bridges, messages.Tasks, messages.Services}
 
 // Actor is one supervised part of the daemon.
 type Actor struct {
@@ -60,16 +60,18 @@ type Tree struct {
 // NewTree starts the supervisors, which run until ctx ends.
 func NewTree(ctx context.Context, histories Histories, bus *events.Bus, logDir *logs.Dir) *Tree {
 	t := &Tree{histories: histories, events: bus, logs: logDir, groups: map[string]*suture.Supervisor{}, nodes: map[string]*node{}}
-	// suture's own backoff is shared by siblings, so each node waits out its own
-	// delay instead, and Stop keeps its own deadline.
-	spec := suture.Spec{FailureThreshold: math.MaxFloat64, Timeout: time.Hour, EventHook: func(suture.Event) {}}
-	root := suture.New(messages.Daemon, spec)
+	root := newSupervisor(messages.Daemon)
 	for _, group := range groups {
-		t.groups[group] = suture.New(group, spec)
+		t.groups[group] = newSupervisor(group)
 		root.Add(t.groups[group])
 	}
 	root.ServeBackground(ctx)
 	return t
+}
+
+// suture's own backoff is shared by siblings, so each node waits out its own delay instead, and Stop keeps its own deadline.
+func newSupervisor(name string) *suture.Supervisor {
+	return suture.New(name, suture.Spec{FailureThreshold: math.MaxFloat64, Timeout: time.Hour, EventHook: func(suture.Event) {}})
 }
 
 // Declare adds a stopped row for an actor, with its stored history.
@@ -92,14 +94,38 @@ func (t *Tree) node(name string) *node {
 
 // Start supervises an actor, unless it is supervised already. A stored hold still applies.
 func (t *Tree) Start(actor Actor) {
+	group, _ := messages.SplitName(actor.Name)
+	t.startUnder(t.groups[group], actor)
+}
+
+// StartFamily puts actors under a supervisor of their own, which is named for the
+// first. end stops them in the same order, and removes their rows.
+func (t *Tree) StartFamily(actors ...Actor) (end func() error) {
+	group, _ := messages.SplitName(actors[0].Name)
+	family := newSupervisor(actors[0].Name)
+	token := t.groups[group].Add(family)
+	for _, actor := range slices.Backward(actors) {
+		t.startUnder(family, actor)
+	}
+	return func() error {
+		for _, actor := range actors {
+			if err := t.Stop(actor.Name); err != nil {
+				return err
+			}
+			t.Forget(actor.Name)
+		}
+		return t.groups[group].Remove(token)
+	}
+}
+
+func (t *Tree) startUnder(parent *suture.Supervisor, actor Actor) {
 	n := t.node(actor.Name)
 	if n.token != nil {
 		return
 	}
 	n.actor, n.served = actor, make(chan struct{})
 	n.update(func() { n.enterLocked(cmp.Or(n.history.Hold, messages.Starting)) })
-	group, _ := messages.SplitName(actor.Name)
-	n.token = new(t.groups[group].Add(n))
+	n.parent, n.token = parent, new(parent.Add(n))
 	<-n.served // suture cannot remove a service before its supervisor runs
 }
 
@@ -115,8 +141,7 @@ func (t *Tree) stop(name string, next messages.State) error {
 	if n.token == nil {
 		return nil
 	}
-	group, _ := messages.SplitName(name)
-	if err := t.groups[group].RemoveAndWait(*n.token, n.actor.Rules().StopTimeout.Std()+stuckAfter); err != nil {
+	if err := n.parent.RemoveAndWait(*n.token, n.actor.Rules().StopTimeout.Std()+stuckAfter); err != nil {
 		return fmt.Errorf("cannot stop %s: %w", name, err)
 	}
 	n.token = nil

@@ -87,7 +87,7 @@ func (g *Gateway) connect(ctx context.Context, access messages.Access) (l line, 
 	if err != nil {
 		return l, messages.Fail(messages.Config, "%v", err)
 	}
-	l.release = func() {}
+	l.release, l.settings.Model = func() {}, cmp.Or(access.Model, l.settings.Model)
 	switch name := l.settings.Name; {
 	case name == messages.Local:
 		endpoint, release, err := g.Local(ctx)

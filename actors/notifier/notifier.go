@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"bcode/messages"
@@ -29,7 +30,7 @@ type Notifier struct {
 }
 
 func needsUser(e messages.Event) bool {
-	return (e.Kind == messages.ActorPaused && !e.Again) ||
+	return (e.Kind == messages.ActorPaused && !e.Again) || (strings.HasPrefix(string(e.Kind), "task-") && e.Kind != messages.TaskEvent(messages.TaskActive) && !e.Again) ||
 		e.Kind == messages.RequestEvent(messages.RequestFailed) || e.Kind == messages.RequestEvent(messages.RequestEscalated)
 }
 

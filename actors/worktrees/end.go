@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,7 +47,7 @@ func (w *Worktrees) end(ctx context.Context, g git.Git, session messages.Session
 	case !isWorktreeOf(session):
 		session.Kept = "it is no longer a worktree of " + session.Repo + ", so its files could not be saved"
 	default:
-		if nested := nestedRepository(session.Path); nested != "" {
+		if nested := git.NestedRepository(session.Path); nested != "" {
 			session.Kept = nested + " is a repository of its own, whose work a ref cannot hold"
 		} else if end.KeepWorktree {
 			session.Kept = "you asked for that"
@@ -107,16 +106,4 @@ func (w *Worktrees) saveWork(ctx context.Context, g git.Git, session messages.Se
 		return "", err
 	}
 	return ref, nil
-}
-
-// nestedRepository finds a repository or worktree below dir, also one that git ignores.
-func nestedRepository(dir string) (found string) {
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if nested, ok := strings.CutSuffix(name, "/.git"); ok {
-			found = nested
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return found
 }

@@ -143,23 +143,14 @@ func checkOut(ctx context.Context, g git.Git, session messages.Session) error {
 	if err := git.Exclude(session.Repo, session.Path); err != nil {
 		return err
 	}
-	args := []string{"worktree", "add", "--quiet", "-b", session.Branch, "--", session.Path, session.BaseCommit}
-	if g.Commit(ctx, session.Repo, "refs/heads/"+session.Branch) != "" {
-		args = []string{"worktree", "add", "--quiet", "--", session.Path, session.Branch}
-	}
-	_, err := g.Run(ctx, session.Repo, args...)
-	return err
+	return g.AddWorktree(ctx, session.Repo, session.Path, session.Branch, session.BaseCommit)
 }
 
 // discard removes a worktree whose content is saved, or was never anyone's.
 func discard(ctx context.Context, g git.Git, session messages.Session) error {
-	if err := os.RemoveAll(session.Path); err != nil {
-		return err
-	}
-	// With the folder gone this only drops git's note of it, and fails if there is none.
-	_, _ = g.Run(ctx, session.Repo, "worktree", "remove", "--force", "--force", "--", session.Path)
+	err := g.RemoveWorktree(ctx, session.Repo, session.Path)
 	_ = os.Remove(filepath.Join(session.Repo, ".worktrees")) // if it is empty
-	return nil
+	return err
 }
 
 func exists(path string) bool {

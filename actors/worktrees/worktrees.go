@@ -28,8 +28,7 @@ type Worktrees struct {
 	InUse func(path string) string
 
 	self *supervisors.Self
-	// turn is held by the one worker at work: git does not guard its list of
-	// worktrees against two writers.
+	// turn is held by the one worker at work, so that two cannot choose the same name.
 	turn sync.Mutex
 }
 

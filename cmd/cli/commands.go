@@ -63,8 +63,11 @@ var groups = []struct {
 		{"mcp", "Serve the team's tools to an agent, or print its set-up.", of[mcpCmd]},
 	}},
 	{"Tasks and verification", []command{
-		{"verify", "Judge a branch or the working tree in the sandbox.", of[verifyCmd]},
+		{"task", "Have an agent make a change: sandboxed, verified, then applied.", of[taskCmd]},
+		{"verify", "Judge a branch, the working tree or a task in the sandbox.", of[verifyCmd]},
 		{"sandbox", "Check the sandbox, run a command in it, or build its image.", of[sandboxCmd]},
+		{"frontier", "Ask a stronger model for advice on a task.", of[frontierCmd]},
+		{"stats", "Show what tasks have achieved and cost, and actors' availability.", of[statsCmd]},
 	}},
 	{"Workspaces and code", []command{
 		{"workspace", "Group repositories for tasks and queries.", of[workspaceCmd]},

@@ -28,6 +28,12 @@ func terminalOf(stream any) (fd int, ok bool) {
 	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
 }
 
+// attended reports whether someone is there to answer a question that comes up on the way.
+func (s *session) attended() bool {
+	_, isTerminal := terminalOf(s.stdin)
+	return isTerminal
+}
+
 // confirm returns a NeedsUser error unless the answer is yes.
 func (c consent) confirm(s *session, format string, args ...any) error {
 	s.notef(format, args...)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -74,21 +75,16 @@ func (c sandboxRunCmd) Run(s *session) error {
 	if len(c.Command) == 0 {
 		return messages.Errorf(messages.BadUsage, "name a command, as in `bcode sandbox run make test`")
 	}
-	repo, repoErr := repoAt("")
-	host, err := c.host(s)
-	if err = cmp.Or(repoErr, err); err != nil {
-		return err
-	}
-	ctx, stop := s.interruptible()
-	defer stop()
-	box, err := sandbox.Open(ctx, host)
+	repo, err := repoAt("")
 	if err != nil {
 		return err
 	}
 	here, _ := filepath.EvalSymlinks(workDir())
 	dir, _ := filepath.Rel(repo, here)
-	exit, err := gate.Gate{Host: host, Sandbox: box}.Try(ctx, repo, sandbox.Command{
-		Argv: c.Command, Dir: dir, Stdout: cleaned(s.stdout), Stderr: cleaned(s.stderr), Timeout: c.Timeout.Std(),
+	var exit sandbox.Exit
+	err = s.withGate(c.unsafeFlag, func(ctx context.Context, g gate.Gate) (err error) {
+		exit, err = g.Try(ctx, repo, sandbox.Command{Argv: c.Command, Dir: dir, Stdout: cleaned(s.stdout), Stderr: cleaned(s.stderr), Timeout: c.Timeout.Std()})
+		return err
 	})
 	switch {
 	case err != nil || exit.OK():

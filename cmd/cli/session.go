@@ -59,11 +59,15 @@ const (
 )
 
 func (s *session) daemon() *client.Client {
-	if s.client != nil {
-		return s.client
+	if s.client == nil {
+		s.client = s.newClient()
 	}
+	return s.client
+}
+
+func (s *session) newClient() *client.Client {
 	var connected atomic.Bool
-	s.client = client.New(func(ctx context.Context) (net.Conn, error) {
+	return client.New(func(ctx context.Context) (net.Conn, error) {
 		if s.socket != "" {
 			return keeper.DialSocket(ctx, s.socket)
 		}
@@ -74,7 +78,6 @@ func (s *session) daemon() *client.Client {
 	}, func(version string) {
 		s.notef("the running daemon is version %s and this command is %s; to switch, run `bcode down`, then `bcode up`", cmp.Or(version, "unknown"), messages.Version)
 	})
-	return s.client
 }
 
 // ask makes a call that the daemon answers at once.

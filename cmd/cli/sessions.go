@@ -12,6 +12,7 @@ import (
 
 type sessionCmd struct {
 	Start sessionStartCmd `cmd:"" help:"Give an agent a worktree and a branch of its own."`
+	Apply sessionApplyCmd `cmd:"" help:"Put a session's work through the gate, and bring it into the main checkout."`
 	End   sessionEndCmd   `cmd:"" help:"Save a session's uncommitted work to a ref, and remove its worktree. The branch stays."`
 }
 

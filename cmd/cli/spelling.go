@@ -45,12 +45,15 @@ func respell(root *kong.Node, args []string) []string {
 		}
 		i++
 		out = append(out, args[i])
-		for ; flag.IsSlice() && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"); i++ {
+		// Where the command takes words of its own, they cannot be told from the list's.
+		for ; flag.IsSlice() && !takesText(node) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"); i++ {
 			out = append(out, arg, args[i+1])
 		}
 	}
 	return out
 }
+
+func takesText(node *kong.Node) bool { return node.Parent != nil && node.Parent.Name == "task" }
 
 // descend finds the command below node that word spells, with hyphens for spaces.
 func descend(node *kong.Node, word string) (words []string, reached *kong.Node) {

@@ -20,6 +20,7 @@ import (
 	"bcode/actors/hardware"
 	"bcode/actors/inference"
 	"bcode/actors/notifier"
+	"bcode/actors/tasks"
 	"bcode/actors/upkeep"
 	"bcode/actors/worktrees"
 	"bcode/hw"
@@ -61,6 +62,7 @@ type daemon struct {
 
 	gateway        *gateway.Gateway
 	inference      *inference.Inference
+	tasks          *tasks.Tasks
 	board          *board.Board
 	boardInbox     *mailbox.Mailbox[messages.BoardInbox]
 	worktreesInbox *mailbox.Mailbox[messages.WorktreesInbox]
@@ -94,9 +96,10 @@ func Main(home paths.Paths) error {
 		return err
 	}
 	d.serve(ctx, end)
+	memo := d.team.lastMemo()
 	err = d.shutDown()
 	if errors.Is(context.Cause(ctx), errKeeperLost) && !link.Tied && keeper.WasUp(home) {
-		link.Memo, link.Deaths = d.team.memo(), []string{errKeeperLost.Error()}
+		link.Memo, link.Deaths = memo, []string{errKeeperLost.Error()}
 		return link.StartKeeper()
 	}
 	d.runner.Sweep()
@@ -121,6 +124,7 @@ func assemble(home paths.Paths, link *keeper.Link, end context.CancelCauseFunc) 
 	d.board = &board.Board{Store: d.store, Events: d.events, Inbox: d.boardInbox, Team: d.team}
 	d.inference = &inference.Inference{Store: d.store, Tree: d.tree, Setup: d.inferenceSetup}
 	d.gateway = &gateway.Gateway{Store: d.store, Home: home, Inbox: mailbox.New[messages.GatewayInbox](messages.Gateway), Local: models{d}.Local}
+	d.tasks = &tasks.Tasks{Daemon: forTasks{models{d}}, Store: d.store, Events: d.events, Tree: d.tree, Runner: d.runner, Home: home, Board: d.boardInbox}
 	return d, nil
 }
 
@@ -222,6 +226,7 @@ func (d *daemon) admit(route string) error {
 // shutDown stops the team, then the core, then the store.
 func (d *daemon) shutDown() error {
 	d.unready.Store(&errStopping)
+	d.tasks.Close()
 	err := d.team.close()
 	for _, name := range slices.Backward(d.core) {
 		err = errors.Join(err, d.tree.Stop(name))

@@ -67,7 +67,7 @@ func (d *daemon) agent(s setup) agents.Agent {
 	_, name := s.split()
 	return agents.Agent{
 		Name: name, Config: s.config.Agents[name], Env: s.env, Dir: s.Dir,
-		Grace: s.config.Supervision.StopTimeout.Std(), Runner: d.runner, Home: d.home, Models: models{d},
+		Grace: s.config.Supervision.StopTimeout.Std(), Runner: d.runner, Home: d.home, Models: models{d}, Sandbox: s.config.Sandbox,
 	}
 }
 

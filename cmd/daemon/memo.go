@@ -37,16 +37,18 @@ func FirstMemo(home paths.Paths) (json.RawMessage, error) {
 
 func (t *team) memo() json.RawMessage {
 	m := memo{Config: t.applied}
+	envs := t.tasks.Envs()
 	for _, member := range t.all() {
-		setup := member.current()
-		if !setup.Wanted {
-			continue
+		if setup := member.current(); setup.Wanted {
+			envs[setup.Name] = setup.env
 		}
-		i := slices.IndexFunc(m.Envs, func(shared sharedEnv) bool { return slices.Equal(shared.Env, setup.env) })
+	}
+	for actor, env := range envs {
+		i := slices.IndexFunc(m.Envs, func(shared sharedEnv) bool { return slices.Equal(shared.Env, env) })
 		if i < 0 {
-			i, m.Envs = len(m.Envs), append(m.Envs, sharedEnv{Env: setup.env})
+			i, m.Envs = len(m.Envs), append(m.Envs, sharedEnv{Env: env})
 		}
-		m.Envs[i].Actors = append(m.Envs[i].Actors, setup.Name)
+		m.Envs[i].Actors = append(m.Envs[i].Actors, actor)
 	}
 	if !t.restored {
 		m.Envs = t.inherited
@@ -58,4 +60,11 @@ func (t *team) memo() json.RawMessage {
 // remember sends the keeper a new memo.
 func (t *team) remember() {
 	_, _ = t.keeper.Write(t.memo()) // if the keeper is dead, its successor gets the memo at the handover
+}
+
+// lastMemo is taken while the tasks still have their environments.
+func (t *team) lastMemo() json.RawMessage {
+	t.changing.Lock()
+	defer t.changing.Unlock()
+	return t.memo()
 }

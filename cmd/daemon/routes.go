@@ -43,6 +43,9 @@ func (d *daemon) ownerRoutes() []api.Route {
 
 		api.Handle(messages.StartSession, d.startSession),
 		api.Handle(messages.EndSessions, d.endSessions),
+		api.Handle(messages.FindSession, direct(func(of messages.SessionEnd) (messages.Session, error) {
+			return d.sessionFor(messages.Fold(of.Agent), of.Scope, of.Shell.Place)
+		})),
 		api.Handle(messages.ListSessions, direct(d.store.Sessions)),
 		api.Handle(messages.ListDrift, d.drift),
 		api.Handle(messages.Remediate, d.remediate),

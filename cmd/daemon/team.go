@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -179,6 +180,12 @@ func (t *team) restore(enrolments []messages.Enrolment) {
 			envs[actor] = shared.Env
 		}
 	}
+	envOf := func(actor, path string) messages.Env {
+		if env, ok := envs[actor]; ok {
+			return env
+		}
+		return ownEnv().With("PATH", path)
+	}
 	wasUp := keeper.WasUp(t.home)
 	for _, enrolment := range enrolments {
 		if enrolment.Wanted && !wasUp {
@@ -188,12 +195,11 @@ func (t *team) restore(enrolments []messages.Enrolment) {
 		if !t.isDefined(enrolment.Name) {
 			continue
 		}
-		env, ok := envs[enrolment.Name]
-		if !ok {
-			env = ownEnv().With("PATH", enrolment.Path)
-		}
-		t.enrol(setup{enrolment, env, t.Config()})
+		t.enrol(setup{enrolment, envOf(enrolment.Name, enrolment.Path), t.Config()})
 		t.tree.Declare(enrolment.Name)
+	}
+	if err := t.tasks.Restore(wasUp, envOf); err != nil {
+		fmt.Fprintln(os.Stderr, "cannot go on with the tasks that were running; `bcode task run` does:", err)
 	}
 	t.inherited, t.restored = nil, true
 	t.startWanted(t.all())

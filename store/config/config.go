@@ -36,7 +36,8 @@ type Config struct {
 		Command []string `yaml:"command"`
 	} `yaml:"notify"`
 	Inference Inference `yaml:"inference"`
-	Sandbox   Sandbox   `yaml:"sandbox"`
+	Tasks     `yaml:",inline"`
+	Sandbox   Sandbox `yaml:"sandbox"`
 }
 
 // Agent is a custom command, or settings for a known CLI if Command is empty.
@@ -45,6 +46,8 @@ type Agent struct {
 	Args    []string          `yaml:"args"`
 	Env     map[string]string `yaml:"env"`
 	Timeout Duration          `yaml:"timeout"`
+	// Login are the files and folders that a command of the user's own may read and write in a task's sandbox.
+	Login []string `yaml:"login"`
 	// Model is "local" to point a known CLI at the local model, or else empty.
 	Model       string `yaml:"model"`
 	MaxRestarts *Count `yaml:"max_restarts"`

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -29,15 +30,15 @@ type Sandbox struct {
 
 func defaultSandbox() Sandbox { return Sandbox{Kind: AutoSandbox, Memory: 8 << 30, Processes: 4096} }
 
+func validatePaths(paths []string) *fault {
+	return faultIf(slices.ContainsFunc(paths, func(path string) bool { return !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") }), "a path must start with / or ~/")
+}
+
 func (s *Sandbox) validate() *fault {
 	const leastMemory, leastProcesses = 16 << 20, 16
 	s.Kind = cmp.Or(strings.ToLower(s.Kind), AutoSandbox)
-	for _, path := range s.ReadOnly {
-		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {
-			return &fault{[]string{"read_only"}, "a path must start with / or ~/"}
-		}
-	}
 	return cmp.Or(
+		validatePaths(s.ReadOnly).under("read_only"),
 		oneOf(s.Kind, AutoSandbox, Bubblewrap, Docker, Podman, NoSandbox).under("kind"),
 		faultIf(strings.HasPrefix(s.Image, "-"), "is not the name of an image", "image"),
 		faultIf(s.Memory < leastMemory, "must be 16MiB or more", "memory"),

@@ -55,6 +55,7 @@ func (c *Config) validate() *fault {
 		c.findCycle(),
 		faultIf(c.Supervision.MaxAttempts < 1, "must be 1 or more", "supervision", "max_attempts"),
 		c.Inference.validate().under("inference"),
+		c.validateTasks(),
 		c.Sandbox.validate().under("sandbox"),
 	)
 }
@@ -67,6 +68,7 @@ func (a Agent) validate(name string) *fault {
 	known := slices.Contains(KnownAgents, name)
 	return cmp.Or(
 		validateEntry(name, a.Command, a.Env),
+		validatePaths(a.Login).under("login"),
 		faultIf(name == messages.Operator || name == messages.System, "this name is taken; choose another"),
 		faultIf(len(a.Command) == 0 && !known && name != messages.Local, "needs a command, since it is not one of "+strings.Join(KnownAgents, ", ")),
 		faultIf(a.Model != "" && !strings.EqualFold(a.Model, messages.Local), "can only be local; for another model, put the CLI's own flag in args", "model"),

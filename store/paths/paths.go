@@ -74,6 +74,9 @@ func (p Paths) Database() string { return filepath.Join(p.State, "db") }
 // Cache holds the gate's copies of repositories and its build caches. It can be deleted.
 func (p Paths) Cache() string { return filepath.Join(p.Data, "cache") }
 
+// Task holds a task's worktrees, caches and packets.
+func (p Paths) Task(id string) string { return filepath.Join(p.Data, "tasks", id) }
+
 func (p Paths) Models() string      { return filepath.Join(p.Data, "models") }
 func (p Paths) Llama() string       { return filepath.Join(p.Data, "llama.cpp") }
 func (p Paths) Choices() string     { return filepath.Join(p.State, "models.json") }

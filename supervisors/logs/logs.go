@@ -4,12 +4,13 @@ package logs
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
-	"bcode/messages"
 	"bcode/store"
 	"bcode/supervisors/wake"
 )
@@ -41,14 +42,13 @@ func (d *Dir) For(actor string) *Log {
 
 // Actors names every actor that has a log file.
 func (d *Dir) Actors() (actors []string) {
-	for _, group := range []string{"", messages.Core, messages.Bridges, messages.Services} {
-		files, _ := os.ReadDir(filepath.Join(d.path, group)) // a group that never wrote has no folder
-		for _, file := range files {
-			if name := file.Name(); filepath.Ext(name) == ".log" {
-				actors = append(actors, filepath.Join(group, name[:len(name)-len(".log")]))
-			}
+	// A folder that is missing has no logs.
+	_ = fs.WalkDir(os.DirFS(d.path), ".", func(name string, _ fs.DirEntry, _ error) error {
+		if actor, ok := strings.CutSuffix(name, ".log"); ok {
+			actors = append(actors, actor)
 		}
-	}
+		return nil
+	})
 	return actors
 }
 

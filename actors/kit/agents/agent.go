@@ -41,6 +41,10 @@ type driver struct {
 	// state is what the CLI must write, relative to the home folder.
 	state []string
 
+	// folders and variables, given as globs, are all of the user's that it gets in a Box.
+	folders   []folder
+	variables []string
+
 	// loggedOut, if set, reads the output of loginCheck.
 	loginCheck     []string
 	loggedOut      func(output string) bool
@@ -59,6 +63,8 @@ type invocation struct {
 	// edit allows changes to dir, and resume is the conversation to continue.
 	edit   bool
 	resume string
+	// contained is true in a Box, which is fence enough for the CLI to run commands.
+	contained bool
 	// team is the command line of bcode's MCP server, for a CLI that takes one.
 	team []string
 	// local is set if the CLI is to use the local model.
@@ -70,12 +76,15 @@ type invocation struct {
 	env     messages.Env
 }
 
-// ifEdit picks a flag's value.
-func (in *invocation) ifEdit(yes, no string) string {
-	if in.edit {
-		return yes
+// byReach picks a flag's value for a run that may only read, may edit, or may run commands too.
+func (in *invocation) byReach(read, edit, run string) string {
+	switch {
+	case in.edit && in.contained:
+		return run
+	case in.edit:
+		return edit
 	}
-	return no
+	return read
 }
 
 // resumeWith adds the flag that continues a conversation, if there is one to continue.
@@ -97,6 +106,8 @@ type Agent struct {
 	// Home is bcode's, whose state a sandboxed run does not see.
 	Home   paths.Paths
 	Models Models
+	// Sandbox is where the built-in agent's tools act.
+	Sandbox config.Sandbox
 }
 
 // Task is one run.
@@ -106,6 +117,8 @@ type Task struct {
 	Files []string
 	// Edit allows the run to change Repo, which is a session's worktree.
 	Edit bool
+	// Box, if set, holds the run, and Repo is then where it starts.
+	Box *Box
 	// Conversation is the one to continue. If the agent does not have it, the run
 	// starts afresh with Recap before the prompt.
 	Conversation, Recap string
@@ -158,7 +171,7 @@ func (a Agent) Run(ctx context.Context, task Task) messages.Outcome {
 	if task.Conversation != "" && task.Conversation[0] != '-' && a.driver().resumes && !a.UsesLocalModel() {
 		// The CLIs refuse an unknown id in many words, but all before the model says anything.
 		outcome, progressed := a.runOnce(ctx, task)
-		if failure := outcome.Failure; failure == nil || progressed || (!failure.Class.IsCrash() && failure.Class != messages.Config) {
+		if failure := outcome.Failure; failure == nil || progressed || outcome.Killed || (!failure.Class.IsCrash() && failure.Class != messages.Config) {
 			return outcome
 		}
 	}
@@ -206,6 +219,9 @@ func (a Agent) run(ctx context.Context, task Task, in *invocation, t *transcript
 			return err
 		}
 		defer release()
+	}
+	if task.Box != nil {
+		return a.runContained(ctx, task, spec, in, t)
 	}
 	var sandbox []string
 	in.env = spec.Env

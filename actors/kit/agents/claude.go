@@ -17,7 +17,11 @@ func claude() driver {
 			in.args = []string{
 				"-p", "--output-format", "stream-json", "--verbose",
 				"--setting-sources", "user", "--strict-mcp-config", // the repository's hooks and servers stay off
-				"--permission-mode", in.ifEdit("acceptEdits", "dontAsk"), "--tools", in.ifEdit("Read,Grep,Glob,Edit,Write", "Read,Grep,Glob"),
+				"--permission-mode", in.byReach("dontAsk", "acceptEdits", "acceptEdits"),
+				"--tools", "Read,Grep,Glob" + in.byReach("", ",Edit,Write", ",Edit,Write,Bash"),
+			}
+			if in.contained && in.edit {
+				in.args = append(in.args, "--allowedTools", "Bash")
 			}
 			in.resumeWith("--resume")
 			if local := in.local; local != nil {
@@ -34,6 +38,7 @@ func claude() driver {
 		},
 		stdout: readClaude, exit: refusedToStart,
 		safeInPlace: true, resumes: true, state: []string{".claude", ".claude.json"},
+		folders: []folder{{"CLAUDE_CONFIG_DIR", ".claude", []string{".credentials.json"}, []string{"settings.json", "CLAUDE.md"}}}, variables: []string{"ANTHROPIC_*", "CLAUDE_CODE_*"},
 		loginCheck: []string{"auth", "status"},
 		loggedOut: func(output string) bool {
 			var status struct{ LoggedIn *bool }

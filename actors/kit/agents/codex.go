@@ -18,15 +18,19 @@ func codex() driver {
 	return driver{
 		invoke: invokeCodex, stdout: readCodex, exit: refusedToStart,
 		safeInPlace: true, resumes: true, nests: true, state: []string{".codex"},
+		folders: []folder{{"CODEX_HOME", ".codex", []string{"auth.json"}, []string{"config.toml", "AGENTS.md"}}}, variables: []string{"OPENAI_*", "CODEX_*"},
 		login: "codex login", install: "npm install -g @openai/codex",
 	}
 }
 
 func invokeCodex(in *invocation) error {
 	in.args = []string{
-		"exec", "--json", "-s", in.ifEdit("workspace-write", "read-only"), "-c", `approval_policy="never"`,
+		"exec", "--json", "-s", in.byReach("read-only", "workspace-write", "danger-full-access"), "-c", `approval_policy="never"`,
 		// In a project that the user once trusted, codex would start the repository's MCP servers.
 		"-c", "projects={" + quoted(in.dir) + `={trust_level="untrusted"}}`,
+	}
+	if in.contained {
+		in.args = append(in.args, "--skip-git-repo-check")
 	}
 	if in.team != nil {
 		// Without the approval it cancels each call, and by default it gives one a minute.

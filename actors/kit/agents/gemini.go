@@ -12,14 +12,16 @@ func gemini() driver {
 	return driver{
 		invoke: func(in *invocation) error {
 			// Headless, the default approval mode leaves out the tools that write or run.
-			in.args = []string{"--skip-trust", "--approval-mode", in.ifEdit("auto_edit", "default"), "-o", "stream-json"}
+			in.args = []string{"--skip-trust", "--approval-mode", in.byReach("default", "auto_edit", "yolo"), "-o", "stream-json"}
 			in.resumeWith("--resume")
 			in.env = in.env.With("TMPDIR", in.scratch)
 			return nil
 		},
 		stdout: readGemini, stderr: readGeminiRetry, exit: readGeminiExit,
 		resumes: true, hidden: []string{".gemini", ".env"}, state: []string{".gemini"},
-		login: "gemini", install: "npm install -g @google/gemini-cli",
+		folders:   []folder{{"GEMINI_CLI_HOME", "", []string{".gemini/oauth_creds.json", ".gemini/google_accounts.json"}, []string{".gemini/settings.json", ".gemini/.env"}}},
+		variables: []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"},
+		login:     "gemini", install: "npm install -g @google/gemini-cli",
 	}
 }
 

@@ -4,14 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"bcode/actors/kit/coder"
+	"bcode/actors/kit/sandbox"
 	"bcode/messages"
+	"bcode/store/config"
 )
 
 // Models is how an agent reaches the gateway. Errors are *messages.Failure.
@@ -23,12 +25,12 @@ type Models interface {
 }
 
 const (
-	// assumedContext is for a server of the user's whose context is not configured.
-	assumedContext = 32768
-	// Code has about three bytes to a token, and files get up to two thirds of the context.
-	fileBytesPerToken = 2
-	longestAnswer     = 8192
-	leastFileBytes    = 512
+	// AssumedContext is for a server of the user's whose context is not configured.
+	AssumedContext = 32768
+	// In a smaller context, tools and their results would crowd out the request.
+	leastContextForTools = 8192
+	longestAnswer        = 8192
+	leastFileBytes       = 512
 )
 
 func answerLimit(window int) int { return min(window/2, longestAnswer) }
@@ -39,41 +41,63 @@ func (a Agent) BuiltIn() bool { return a.Name == messages.Local && !a.Custom() }
 // UsesLocalModel reports whether the agent needs the inference actor.
 func (a Agent) UsesLocalModel() bool { return a.BuiltIn() || a.Config.Model != "" }
 
-// askModel is a run of the built-in agent. If the files overflow the context, it shows less of them.
-func (a Agent) askModel(ctx context.Context, task Task) (messages.Outcome, error) {
+// askModel is a run of the built-in agent on a request, for which it can read but not edit.
+func (a Agent) askModel(ctx context.Context, task Task) (outcome messages.Outcome, err error) {
 	if task.Edit {
-		return messages.Outcome{}, messages.Fail(messages.Rejected, "local cannot edit: send it without --session")
+		return outcome, messages.Fail(messages.Rejected, "local cannot edit in a session: send it without --session, or use `bcode task create --agent local`")
 	}
 	task.Started(0)
 	endpoint, release, err := a.Models.Local(ctx)
 	if err != nil {
-		return messages.Outcome{}, err
+		return outcome, err
 	}
 	defer release()
-	window := cmp.Or(endpoint.Context, assumedContext)
-	for room := window*fileBytesPerToken - len(task.Prompt); ; room /= 2 {
-		files := showFiles(task.Repo, task.Files, max(room, leastFileBytes))
-		answer, err := a.Models.Chat(ctx, messages.Chat{
-			Access: messages.Access{Provider: messages.Local}, Caller: a.Name, MaxTokens: answerLimit(window),
-			Turns: []messages.Turn{{Text: files + task.Prompt}},
-		}, func(chunk messages.ChatChunk) {
+	job := coder.Job{
+		Window: cmp.Or(endpoint.Context, AssumedContext), Limits: config.DefaultTasks().BuiltIn,
+		Prompt: func(tokens int, _ bool) string {
+			return showFiles(task.Repo, task.Files, max(tokens*coder.BytesPerToken-len(task.Prompt), leastFileBytes)) + task.Prompt
+		},
+		Note: func(kind messages.ActivityKind, text string) {
+			if kind == messages.AgentToolNote {
+				fmt.Fprintln(task.Log, "\n"+ToolMark+text)
+			}
+		},
+	}
+	job.Chat = func(ctx context.Context, chat messages.Chat) (messages.Answer, error) {
+		chat.Provider, chat.Caller, chat.MaxTokens = messages.Local, a.Name, answerLimit(job.Window)
+		answer, err := a.Models.Chat(ctx, chat, func(chunk messages.ChatChunk) {
 			if chunk.Again {
 				chunk.Text = "\n[the model's server restarted; it answers again]\n"
 			}
 			_, _ = io.WriteString(task.Log, chunk.Text)
 		})
-		failure, _ := errors.AsType[*messages.Failure](err)
-		switch {
-		case failure != nil && strings.HasPrefix(failure.Cause, messages.ContextExceeded) && files != "" && room > leastFileBytes:
-			room = min(room, len(files))
-			continue
-		case err == nil && strings.TrimSpace(answer.Text) == "":
-			err = messages.Fail(messages.MalformedResponse, "the model ended without a reply")
-		case answer.CutShort:
-			answer.Text += "\n[The model's answer was cut off at its limit.]"
-		}
-		return messages.Outcome{Reply: strings.TrimSpace(answer.Text), Usage: answer.Usage}, err
+		outcome.Usage = outcome.Usage.Plus(answer.Usage)
+		return answer, err
 	}
+	if job.Window >= leastContextForTools {
+		job.Tools = a.readingTools(ctx, task)
+	}
+	result, err := job.Run(ctx)
+	if outcome.Reply = result.Reply; err == nil && result.Reply == "" {
+		err = messages.Fail(messages.MalformedResponse, "the model ended without a reply%s", strings.TrimSuffix(": "+result.Stopped, ": "))
+	} else if result.CutShort {
+		outcome.Reply += "\n[The model's answer was cut off at its limit.]"
+	}
+	return outcome, err
+}
+
+// readingTools are none if there is no sandbox for them to act in.
+func (a Agent) readingTools(ctx context.Context, task Task) []coder.Tool {
+	box, err := sandbox.Open(ctx, sandbox.Host{Runner: a.Runner, Env: a.Env, Home: a.Home, Settings: a.Sandbox})
+	room := sandbox.Room{Dir: task.Repo, ReadOnly: true}
+	if err == nil {
+		room.Mounts, err = sandbox.Masks(task.Repo)
+	}
+	if err != nil {
+		fmt.Fprintln(task.Log, "[it has only the files that the request names: "+messages.Explain(err)+"]")
+		return nil
+	}
+	return coder.Place{Sandbox: box, Room: room}.Reading()
 }
 
 // showFiles shares room among the named files. It reads nothing outside the
@@ -139,7 +163,7 @@ func (a Agent) reachLocalModel(ctx context.Context) (_ *localModel, release func
 		unhold()
 		return nil, nil, err
 	}
-	return &localModel{permit, cmp.Or(endpoint.Model, messages.Local), cmp.Or(endpoint.Context, assumedContext)}, func() {
+	return &localModel{permit, cmp.Or(endpoint.Model, messages.Local), cmp.Or(endpoint.Context, AssumedContext)}, func() {
 		permit.Revoke()
 		unhold()
 	}, nil

@@ -30,7 +30,9 @@ func openclaw() driver {
 		},
 		stdout: readOpenClaw, stderr: readOpenClawRetry, exit: refusedToStart,
 		hidden: []string{".openclaw", ".env"}, state: []string{".openclaw"},
-		login: "openclaw models auth login", install: "npm install -g openclaw",
+		folders:   []folder{{"OPENCLAW_STATE_DIR", ".openclaw", []string{"agents/main/agent/auth-profiles.json", "credentials/oauth.json"}, []string{"openclaw.json", ".env"}}},
+		variables: anyProvider("OPENCLAW_*"),
+		login:     "openclaw models auth login", install: "npm install -g openclaw",
 	}
 }
 

@@ -19,7 +19,7 @@ func opencode() driver {
 		invoke: func(in *invocation) error {
 			// It reports its retries only in its log.
 			in.args = []string{"run", "--pure", "--format", "json", "--title", "bcode", "--dir", in.dir, "--print-logs", "--log-level", "ERROR"}
-			in.env = in.env.With("OPENCODE_PERMISSION", `{"edit":"`+in.ifEdit("allow", "deny")+`","bash":"deny"}`).With("TMPDIR", in.scratch)
+			in.env = in.env.With("OPENCODE_PERMISSION", in.byReach(`{"edit":"deny","bash":"deny"}`, `{"edit":"allow","bash":"deny"}`, `{"edit":"allow","bash":"allow"}`)).With("TMPDIR", in.scratch)
 			in.resumeWith("--session")
 			if local := in.local; local != nil {
 				in.args = append(in.args, "--model", "bcode/"+local.name)
@@ -41,7 +41,12 @@ func opencode() driver {
 		// It imports a repository's plugins even with --pure.
 		hidden: []string{".opencode", "opencode.json", "opencode.jsonc"},
 		state:  []string{".local/share/opencode", ".local/state/opencode", ".cache/opencode", ".config/opencode"},
-		login:  "opencode auth login", install: "npm install -g opencode-ai",
+		folders: []folder{
+			{"XDG_DATA_HOME", ".local/share", []string{"opencode/auth.json"}, nil},
+			{"XDG_CONFIG_HOME", ".config", nil, []string{"opencode/opencode.json", "opencode/opencode.jsonc"}},
+		},
+		variables: anyProvider("OPENCODE_*"),
+		login:     "opencode auth login", install: "npm install -g opencode-ai",
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,9 @@ const (
 	maxJSONLine = 2 * messages.MaxReplyBytes
 	maxTextLine = 64 << 10
 )
+
+// ToolMark starts the line of the log that tells of a tool call.
+const ToolMark = "→ "
 
 // lingerAfterEnd is how long a CLI may take to exit after its closing event.
 const lingerAfterEnd = 5 * time.Second
@@ -55,7 +57,7 @@ type transcript struct {
 }
 
 func newTranscript(d driver, env messages.Env, log io.Writer, stop func()) *transcript {
-	t := &transcript{driver: d, zone: time.Local, now: time.Now, log: log, secrets: secretsIn(env), stop: stop}
+	t := &transcript{driver: d, zone: time.Local, now: time.Now, log: log, secrets: SecretsIn(env), stop: stop}
 	if name := env.Get("TZ"); name != "" {
 		if zone, err := time.LoadLocation(strings.TrimPrefix(name, ":")); err == nil {
 			t.zone = zone
@@ -72,8 +74,8 @@ func newTranscript(d driver, env messages.Env, log io.Writer, stop func()) *tran
 	return t
 }
 
-// secretsIn keeps the keys that bcode was given out of logs and errors, should an agent print one.
-func secretsIn(env messages.Env) *strings.Replacer {
+// SecretsIn keeps the keys that bcode was given out of logs and errors, should an agent print one.
+func SecretsIn(env messages.Env) *strings.Replacer {
 	const shortestSecret = 8
 	var pairs []string
 	for _, entry := range env {
@@ -97,7 +99,7 @@ func (t *transcript) say(text string) {
 
 func (t *transcript) sayTool(name string, input []byte) {
 	t.usedTool = true
-	t.say("→ " + name + " " + messages.Brief(t.secrets.Replace(string(input)), 200))
+	t.say(ToolMark + name + " " + messages.Brief(t.secrets.Replace(string(input)), 200))
 }
 
 // dropText forgets what the agent said on its way to the reply.
@@ -157,7 +159,10 @@ func (t *transcript) retrying(failure *messages.Failure, lenient bool) {
 func (t *transcript) conclude(err error) messages.Outcome {
 	t.stdout.flush()
 	t.stderr.flush()
-	exit, exited := errors.AsType[*exec.ExitError](err)
+	exit, exited := errors.AsType[interface {
+		error
+		ExitCode() int
+	}](err)
 	if t.driver.exit != nil && (err == nil || exited) {
 		status := 0
 		if exited {

@@ -18,7 +18,9 @@ import (
 
 const (
 	outputTail = 6000
-	noTestsRan = "it ran no test"
+	// NoTestsStage is in a report only if no test ran.
+	NoTestsStage = "tests-ran"
+	noTestsRan   = "it ran no test"
 )
 
 func (j *judgement) runStages(ctx context.Context) error {
@@ -57,7 +59,7 @@ func (j *judgement) runStages(ctx context.Context) error {
 	}
 	if verdict, _ := j.verdict(); len(j.passed) == 0 && verdict != messages.Failing && verdict != messages.Incomplete {
 		if !slices.ContainsFunc(j.stages, func(s plan.Stage) bool { return s.IsTest() && s.Scope == config.ScopeFull && !j.Full }) {
-			j.record(messages.StageResult{Name: "tests", Result: messages.StageError, Detail: "no test ran; add one, or name the command that runs them in " + config.VerificationFile})
+			j.record(messages.StageResult{Name: NoTestsStage, Result: messages.StageError, Detail: "no test ran; add one, or name the command that runs them in " + config.VerificationFile})
 		}
 	}
 	return nil

@@ -11,10 +11,9 @@ import (
 	"strings"
 )
 
-// Snapshot brings the index up to date with the files in dir, and returns it as a
-// tree. It leaves out ignored files, new ones that match exclude, and those that keep
-// names. `git add` would run a git inside a nested repository, with that one's filters.
-func (g Git) Snapshot(ctx context.Context, dir string, keep func(name string) bool, exclude ...string) (string, error) {
+// Pending lists the files in dir that may differ from the index. It leaves out ignored
+// files, new ones that match exclude, and those that keep names.
+func (g Git) Pending(ctx context.Context, dir string, keep func(name string) bool, exclude ...string) (present, gone []string, err error) {
 	list := []string{"ls-files", "-z", "--others", "--exclude-standard"}
 	for _, pattern := range exclude {
 		list = append(list, "--exclude", pattern)
@@ -23,9 +22,8 @@ func (g Git) Snapshot(ctx context.Context, dir string, keep func(name string) bo
 	present = slices.DeleteFunc(present, func(name string) bool { return strings.HasSuffix(name, "/") })
 	changes, changedErr := g.List(ctx, dir, "diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
 	if err := cmp.Or(newErr, changedErr); err != nil {
-		return "", err
+		return nil, nil, err
 	}
-	var gone []string
 	for change := range slices.Chunk(changes, 2) {
 		switch status, name := change[0], change[1]; {
 		case keep != nil && keep(name):
@@ -34,6 +32,16 @@ func (g Git) Snapshot(ctx context.Context, dir string, keep func(name string) bo
 		default:
 			present = append(present, name)
 		}
+	}
+	return present, gone, nil
+}
+
+// Snapshot adds what is Pending to the index, and returns that as a tree. `git add`
+// would run a git inside a nested repository, with that one's filters.
+func (g Git) Snapshot(ctx context.Context, dir string, keep func(name string) bool, exclude ...string) (string, error) {
+	present, gone, err := g.Pending(ctx, dir, keep, exclude...)
+	if err != nil {
+		return "", err
 	}
 	update := func(names []string, flags ...string) (err error) {
 		if len(names) > 0 {

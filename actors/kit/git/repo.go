@@ -114,3 +114,13 @@ func CheckWorktree(worktree, main, branch string) error {
 	}
 	return fmt.Errorf("the worktree %s has been tampered with: %s", worktree, cause)
 }
+
+// Unfinished names the merge, rebase or the like that the checkout is in the middle of, or returns "".
+func Unfinished(root string) string {
+	for _, sign := range [][2]string{{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}} {
+		if _, err := os.Stat(filepath.Join(gitDir(root), sign[0])); err == nil {
+			return sign[1]
+		}
+	}
+	return ""
+}

@@ -34,6 +34,8 @@ type Room struct {
 	Programs []string
 	Cache    Cache
 	Network  bool
+	// Beside are more trees, each with its own dependencies and mounts.
+	Beside []Room
 }
 
 // Cache holds what compilers keep between commands.
@@ -59,30 +61,44 @@ type Mount struct {
 var Installed = []string{"node_modules", ".venv", "venv"}
 
 func (s *Sandbox) furnish(ctx context.Context, room Room, command Command) (job, error) {
-	at := cmp.Or(room.At, room.Dir)
-	if s.Kind == config.NoSandbox {
-		at = room.Dir
+	trees := append([]Room{room}, room.Beside...)
+	for i, tree := range trees {
+		if tree.At == "" || s.Kind == config.NoSandbox {
+			trees[i].At = tree.Dir
+		}
 	}
 	j := job{Command: command, network: room.Network}
-	j.Dir = filepath.Join(at, command.Dir)
-	j.mounts = []Mount{{To: "/tmp"}, {To: "/var/tmp"}, {To: s.env.Get("HOME")}, {From: room.Dir, To: at, Writable: !room.ReadOnly}}
+	j.Dir = filepath.Join(trees[0].At, command.Dir)
+	j.mounts = []Mount{{To: "/tmp"}, {To: "/var/tmp"}, {To: s.env.Get("HOME")}}
 
-	shown := s.tools
+	shown, first := slices.Clone(s.tools), ""
 	if s.Kind == config.Bubblewrap {
-		shown = outermost(slices.Concat(s.tools, s.installations(slices.Concat(command.Argv[:1], room.Programs))))
-		j.mounts = append(j.mounts, s.covers(room, shown)...)
+		shown = outermost(append(shown, s.installations(slices.Concat(command.Argv[:1], room.Programs))...))
+	} else if filepath.IsAbs(j.Argv[0]) && s.UsesImage() && !isSystem(j.Argv[0]) {
+		j.Argv = slices.Concat([]string{filepath.Base(j.Argv[0])}, j.Argv[1:]) // the image must have its own
 	}
-	borrowed, first := room.borrowed(at, command.Dir)
-	for _, m := range slices.Concat(shown, borrowed) {
-		free, err := room.isFree(at, m.To)
-		if err != nil {
-			return j, err
+	for _, tree := range trees {
+		j.mounts = slices.Concat(j.mounts, []Mount{{From: tree.Dir, To: tree.At, Writable: !tree.ReadOnly}}, tree.Mounts)
+		borrowed, programs := tree.borrowed(command.Dir)
+		shown, first = append(shown, borrowed...), first+programs
+	}
+	if s.Kind == config.Bubblewrap {
+		j.mounts = append(j.mounts, s.covers(trees, shown, j.mounts)...)
+	}
+	for _, m := range shown {
+		free := !isMounted(j.mounts, m.To)
+		for _, tree := range trees {
+			if free && within(tree.At, m.To) {
+				var err error
+				if free, err = tree.isFree(m.To); err != nil {
+					return j, err
+				}
+			}
 		}
-		if free && m.To != at && !slices.ContainsFunc(j.mounts, func(made Mount) bool { return made.To == m.To }) {
+		if free {
 			j.mounts = append(j.mounts, m)
 		}
 	}
-	j.mounts = append(j.mounts, room.Mounts...)
 
 	cache, err := s.cacheMount(ctx, room.Cache)
 	if room.Cache.Dir != "" {
@@ -97,10 +113,15 @@ func (s *Sandbox) furnish(ctx context.Context, room Room, command Command) (job,
 }
 
 // covers hides what is private inside a folder that is shown, as with a repository under /usr/src.
-func (s *Sandbox) covers(room Room, shown []Mount) (empty []Mount) {
-	for _, private := range append(s.ownFolders(), room.Checkout) {
+func (s *Sandbox) covers(trees []Room, shown, made []Mount) (empty []Mount) {
+	folders := s.ownFolders()
+	for _, tree := range trees {
+		folders = append(folders, tree.Checkout)
+	}
+	for _, private := range folders {
 		inShown := slices.ContainsFunc(shown, func(m Mount) bool { return within(m.To, private) })
-		if (inShown || isSystem(private)) && isDir(private) && private != cmp.Or(room.At, room.Dir) {
+		inReadOnly := slices.ContainsFunc(trees, func(tree Room) bool { return tree.ReadOnly && within(tree.At, private) })
+		if (inShown || inReadOnly || isSystem(private)) && isDir(private) && !isMounted(made, private) {
 			empty = append(empty, Mount{To: private})
 		}
 	}
@@ -108,13 +129,13 @@ func (s *Sandbox) covers(room Room, shown []Mount) (empty []Mount) {
 }
 
 // borrowed returns the checkout's dependencies, and the start of PATH for a command in dir.
-func (r Room) borrowed(at, dir string) (mounts []Mount, first string) {
+func (r Room) borrowed(dir string) (mounts []Mount, first string) {
 	if r.Checkout == "" {
 		return nil, ""
 	}
 	for _, project := range slices.Compact(append([]string{"."}, r.Projects...)) {
 		for _, name := range append(slices.Clip(Installed), "vendor") {
-			m := Mount{From: filepath.Join(r.Checkout, project, name), To: filepath.Join(at, project, name), borrowed: true}
+			m := Mount{From: filepath.Join(r.Checkout, project, name), To: filepath.Join(r.At, project, name), borrowed: true}
 			// A link could come from the repository, and lead anywhere.
 			if resolved, _ := filepath.EvalSymlinks(m.From); resolved != m.From || !isDir(m.From) {
 				continue
@@ -136,11 +157,8 @@ func (r Room) borrowed(at, dir string) (mounts []Mount, first string) {
 
 // isFree is false for a place in the tree at which it has files of its own. A link on
 // the way there is an error, since the mount would follow it.
-func (r Room) isFree(at, place string) (bool, error) {
-	if !within(at, place) {
-		return true, nil
-	}
-	inside, _ := filepath.Rel(at, place)
+func (r Room) isFree(place string) (bool, error) {
+	inside, _ := filepath.Rel(r.At, place)
 	path := r.Dir
 	for part := range strings.SplitSeq(inside, "/") {
 		path = filepath.Join(path, part)
@@ -202,4 +220,8 @@ func within(folder, path string) bool {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func isMounted(mounts []Mount, place string) bool {
+	return slices.ContainsFunc(mounts, func(m Mount) bool { return m.To == place })
 }

@@ -19,7 +19,8 @@ const mostMasks = 500
 // the mounts that show it to commands in the tree at at. They see checkout's history,
 // unless that holds secrets, and never its settings, in which a remote may have a token.
 func GitView(dir, at, checkout, commit string, hasSecrets bool) ([]Mount, error) {
-	const inside, history, sha256Length = ownFolder + "/git", ownFolder + "/objects", 64
+	const sha256Length = 64
+	inside, history := filepath.Join(ownFolder, "git", filepath.Base(dir)), filepath.Join(ownFolder, "objects", filepath.Base(dir))
 	settings := "[core]\nrepositoryformatversion = 1\n"
 	if len(commit) == sha256Length {
 		settings += "[extensions]\nobjectformat = sha256\n"

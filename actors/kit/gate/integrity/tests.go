@@ -14,12 +14,12 @@ var (
 	skips = lazy.Regexp(`\.Skip(f|Now)?\(|\bmark\.(skip|xfail)|\bpytest\.(skip|xfail|importorskip)\(|@(unittest\.)?(skip|expectedFailure)|[sS]kipTest\b|__test__\s*=` +
 		`|\b(test|it|describe|suite|context|t|this)\.(skip|only|todo|failing|fails)(If)?\b|^(x(it|test|describe)|f(it|describe))\(|[{,]\s*(skip|todo|only)\s*:\s*[^f\s]` +
 		`|#!?\[(ignore|cfg_attr\(.*ignore|cfg\((any\(\)|not\(test|false|FALSE))|@(Disabled|Ignore)|\bassume(True|False|That)\(|GTEST_SKIP|DISABLED_|markTestSkipped`)
-	takesOver = lazy.Regexp(`\bos\.Exit\(0|\bos\._exit\(|\bprocess\.exit(\(0?\)|Code\s*=\s*0)|process::exit\(0|^func TestMain\(|^def load_tests\(|\bassert\.\w+\s*=[^=]|macro_rules!\s*assert`)
+	takesOver = lazy.Regexp(`\bos\.Exit\(0|\bos\._exit\(|\bprocess\.exit(\(0?\)|Code\s*=\s*0)|process::exit\(0|^def load_tests\(|\bassert\.\w+\s*=[^=]|macro_rules!\s*assert`)
 	// escapes are harmless in a new test, which has to earn its place as evidence.
 	escapes  = lazy.Regexp(`^(if\b.*[\s{:)])?return( None| Ok\(\(\)\))?;?\s*}?$|^(if\b.*[\s{:)])?(continue|break);?\s*}?$|\bif\W+([fF]alse|0)\b|^except\b|\bcatch\b|recover\(\)|catch_unwind|suppress\(|#\[should_panic|#\[cfg\(`)
 	buildTag = lazy.Regexp(`(?m)^//go:build .*`)
 
-	assertion  = lazy.Regexp(`(?i:assert)|\b(expect|require|should|EXPECT_\w+|raises|fail|check\w*|verify\w*)\b\s*[.(]|\.(Error|Fatal)f?\(([^)]|$)|\.Fail(Now)?\(|\w\(t,|\bt\.(is|equal|deepEqual|ok|throws)\b|panic!|\braise\b|\bthrow\b|\bexit\W+1\b`)
+	assertion  = lazy.Regexp(`(?i:assert)|\b(expect|require|should|EXPECT_\w+|raises|fail|check\w*|verify\w*)\b\s*[.(]|\b(t|tb|tt|b|f|c|s)\.(Error|Fatal)f?\(([^)]|$)|\.Fail(Now)?\(|\w\(t,|\bt\.(is|equal|deepEqual|ok|throws)\b|panic!|\braise\b|\bthrow\b|\bexit\W+1\b`)
 	reporting  = lazy.Regexp(`^\w+\.(Error|Fatal)f?\(`)
 	condition  = lazy.Regexp(`^(} else )?if\b`)
 	row        = lazy.Regexp(`^[\[({"].*["\d]|^(want|expect)\w*\s*(:=|=|:)|\b(want|expected)\w*\s*:?=`)
@@ -36,7 +36,7 @@ func (r *Review) markers(f source.File) {
 		switch {
 		case skips.In(line.Masked):
 			what = "skips a test, or runs only some"
-		case takesOver.In(line.Masked) || line.Function == "TestMain":
+		case takesOver.In(line.Masked):
 			what = "takes over from the test runner"
 		case existed && escapes.In(line.Masked) && !slices.ContainsFunc(f.Tests.Removed, func(old source.Line) bool { return old.Text == line.Text }):
 			what = "lets an existing test get round its checks"
@@ -52,7 +52,7 @@ func (r *Review) markers(f source.File) {
 }
 
 func isCheck(line source.Line) bool {
-	return !imports.In(line.Masked) && (assertion.In(line.Masked) || condition.In(line.Masked) || row.In(line.Masked))
+	return !imports.In(line.Masked) && (assertion.In(line.Masked) || (condition.In(line.Masked) && assertion.In(line.Next)) || row.In(line.Masked))
 }
 
 // candidate is an added line that may stand for a removed one.

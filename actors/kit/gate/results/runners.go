@@ -29,29 +29,36 @@ func number(digits string) int {
 }
 
 var (
-	goResult  = lazy.Regexp(`(?:--- (PASS|FAIL|SKIP):|^=== RUN) +(\S+)`)
+	goResult  = lazy.Regexp(`(?:--- (PASS|FAIL|SKIP):|^=== (?:RUN|CONT)) +(\S+)`)
 	goPackage = lazy.Regexp(`^(ok  |FAIL|\?   )\t(\S+)`)
 )
 
 // goTest learns a test's package only from the line that ends the package.
 func goTest(run *Run) func(string) {
-	pending := map[string]Outcome{}
+	pending, running := map[string]Outcome{}, ""
 	return func(line string) {
 		var event struct{ Output string }
 		if strings.HasPrefix(line, `{"Time"`) && json.Unmarshal([]byte(line), &event) == nil {
 			line = event.Output
 		}
-		if m := goResult.Groups(line); m != nil {
-			pending[m[2]] = outcomeOf(m[1]) // one that starts and never ends has failed
+		if m := goResult.Groups(line); m != nil && m[1] == "" {
+			running = m[2]
+		} else if m != nil {
+			pending[m[2]] = max(pending[m[2]], outcomeOf(m[1]))
 		} else if m := goPackage.Groups(line); m != nil {
 			explained := false
 			for name, outcome := range pending {
 				run.record(Test{m[2], name}, outcome)
 				explained = explained || outcome == Failed
 			}
-			if m[1] == "FAIL" && !explained {
-				run.record(Test{m[2], Unloaded}, Failed)
+			// A fatal error, such as a stack overflow, leaves the test that caused it without a result.
+			if _, ended := pending[running]; m[1] == "FAIL" && !explained {
+				if ended || running == "" {
+					running = Unloaded
+				}
+				run.record(Test{m[2], running}, Failed)
 			}
+			running = ""
 			run.count(0)
 			clear(pending)
 		}

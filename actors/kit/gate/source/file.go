@@ -28,6 +28,8 @@ type Line struct {
 	Text   string
 	// Masked has a run of quotes in place of each string.
 	Masked string
+	// Next is the line after it, masked.
+	Next string
 	// Function is the one that the line is in, if any. InTest is true if that is a test.
 	Function string
 	InTest   bool
@@ -66,6 +68,7 @@ func (f File) lines(d document) (code, tests []Line) {
 		}
 		line.offset = end - len(text) + strings.Index(text, line.Text)
 		line.Masked = d.masked[line.offset:][:len(line.Text)]
+		line.Next, _, _ = strings.Cut(d.masked[end:], "\n")
 		for len(functions) > 0 && functions[0].end <= line.offset {
 			functions = functions[1:]
 		}
