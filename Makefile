@@ -13,7 +13,7 @@ INSPECTOR := @modelcontextprotocol/inspector@2.19.0
 LLAMA    := llama.cpp=9222=cpu*
 PM2      := pm2@7.0.4
 JS       := typescript@5.9.3 vitest@3.2.4 jest@29.7.0 mocha@10.8.2
-GOPLS    := golang.org/x/tools/gopls@v0.25.0
+GOPLS    := golang.org/x/tools/gopls@v0.23.0
 PYRIGHT  := pyright@1.1.414
 TSSERVER := typescript-language-server@6.1.0 typescript@5.9.3
 LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

@@ -30,6 +30,8 @@ type Claim struct {
 	// ByBridge is true if a bridge's run made the claim.
 	ByBridge bool `json:"by_bridge,omitempty"`
 	Imported bool `json:"imported,omitempty"`
+	// Warnings name other agents' files that call into these. Only the answer to a claim has them.
+	Warnings []string `json:"warnings,omitempty"`
 
 	Number    int64     `json:"number"`
 	CreatedAt time.Time `json:"created_at"`

@@ -25,7 +25,7 @@ import (
 const stuckAfter = 10 * time.Second
 
 // groups are in the order that they are shown. An actor with no group has one to itself.
-var groups = []string{messages.Core, "", messages.Bridges, messages.Services}
+var groups = []string{messages.Core, "", messages.Bridges, messages.Intel, messages.Services}
 
 // Actor is one supervised part of the daemon.
 type Actor struct {

@@ -36,7 +36,12 @@ func (c claimCmd) Run(s *session) error {
 		ID: messages.NewID("claim"), Agent: c.Agent, Scope: c.Scope, Summary: c.Summary, Files: c.all(), ExpiresAt: until(c.For),
 		ByBridge: os.Getenv(messages.RequestVariable) != "" && messages.Fold(c.Agent) == os.Getenv(messages.AgentVariable),
 	}
-	return call(s, messages.MakeClaim, messages.NewClaim{Claim: claim, Place: place(c.Repo), Force: c.Force}, one(render.Claims))
+	return call(s, messages.MakeClaim, messages.NewClaim{Claim: claim, Place: place(c.Repo), Force: c.Force}, func(made messages.Claim) string {
+		for _, warning := range made.Warnings {
+			s.notef("warning: %s", warning)
+		}
+		return one(render.Claims)(made)
+	})
 }
 
 // one shows a single record as a list shows it.

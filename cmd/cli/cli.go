@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"bcode/actors/indexer"
 	"bcode/cmd/daemon"
 	"bcode/hw"
 	"bcode/messages"
@@ -44,6 +45,8 @@ func Main(args []string) int {
 	case len(args) == 2 && args[1] == keeper.DaemonArg && err == nil:
 		time.AfterFunc(startedWithin, hw.ShedProgramPages)
 		err = daemon.Main(home)
+	case len(args) == 2 && args[1] == indexer.ChildArg:
+		err = indexer.ChildMain()
 	default:
 		if args, err = unwrap(args); err == nil {
 			err = execute(&session{ctx: context.Background(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, args)

@@ -62,7 +62,7 @@ func (c logsCmd) Run(s *session) error {
 
 // possibleActors are those that have a log, or may get one.
 func possibleActors(s *session, dir *logs.Dir) []string {
-	actors := append(dir.Actors(), messages.Daemon, messages.API, messages.Board, messages.Gateway, messages.Hardware, messages.Inference, messages.Notifier, messages.Upkeep, messages.Worktrees)
+	actors := append(dir.Actors(), messages.Daemon, messages.API, messages.Board, messages.Gateway, messages.Hardware, messages.Indexer, messages.Inference, messages.Notifier, messages.Upkeep, messages.Worktrees)
 	settings, err := config.Load(s.home.Config)
 	if err != nil {
 		settings = &config.Config{} // logs are needed most when something is wrong

@@ -29,8 +29,12 @@ func (d *daemon) claim(ctx context.Context, wish messages.NewClaim) (messages.Cl
 	if wish.Files, err = pathset.Normalize(wish.Files, root, from); err != nil {
 		return wish.Claim, err
 	}
-	wish.Repo = git.Main(root)
-	return askBoard(d, messages.BoardInbox.Claim)(ctx, wish)
+	wish.Repo, wish.Warnings = git.Main(root), nil
+	claim, err := askBoard(d, messages.BoardInbox.Claim)(ctx, wish)
+	if err == nil {
+		claim.Warnings = d.claimWarnings(ctx, root, claim)
+	}
+	return claim, err
 }
 
 func (d *daemon) release(ctx context.Context, release messages.Release) (_ []messages.Claim, err error) {

@@ -167,6 +167,7 @@ func (d *daemon) boot(ctx context.Context) error {
 	d.startCore(ctx, messages.Board, d.board.Run)
 	d.startCore(ctx, messages.Gateway, d.gateway.Run)
 	d.startCore(ctx, messages.Hardware, hardware.Hardware{Runner: d.runner, Meter: &d.meter}.Run)
+	d.startIntel(ctx)
 	d.startCore(ctx, messages.Upkeep, upkeep.Upkeep{Store: d.store}.Run)
 	d.startCore(ctx, messages.Worktrees, (&worktrees.Worktrees{
 		Store: d.store, Events: d.events, Runner: d.runner, Inbox: d.worktreesInbox, Scratch: d.home.Scratch(), InUse: d.requestIn,
@@ -223,6 +224,7 @@ func (d *daemon) admit(route string) error {
 func (d *daemon) shutDown() error {
 	d.unready.Store(&errStopping)
 	err := d.team.close()
+	err = errors.Join(err, d.stopServers())
 	for _, name := range slices.Backward(d.core) {
 		err = errors.Join(err, d.tree.Stop(name))
 	}

@@ -21,6 +21,7 @@ func (d *daemon) agentRoutes() []api.Route {
 		api.Handle(messages.RenewClaims, askBoard(d, messages.BoardInbox.Renew)),
 		api.Handle(messages.ListClaims, direct(d.claims)),
 		api.Handle(messages.ListTeam, snapshot(d.board.Teammates)),
+		api.Handle(messages.AskCode, d.askCodeInRun),
 	}
 }
 

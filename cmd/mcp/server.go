@@ -41,6 +41,7 @@ func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	offer(server, "wait", "Wait for the reply to a request.", true, s.wait)
 	offer(server, "claim", "Claim files, so that no other agent changes them. It is refused if another agent holds any.", false, s.claim)
 	offer(server, "release", "End your claims.", false, s.release)
+	s.offerCode(server)
 
 	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}, MaxLineLength: messages.MaxEncodedBytes})
 	if errors.Is(err, io.EOF) {

@@ -32,6 +32,7 @@ type Config struct {
 	Team        Team               `yaml:"team"`
 	// Routing adds to the built-in rules, by agent.
 	Routing map[string]Routing `yaml:"routing"`
+	Intel   Intel              `yaml:"intel"`
 	Notify  struct {
 		Command []string `yaml:"command"`
 	} `yaml:"notify"`

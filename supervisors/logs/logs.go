@@ -41,7 +41,7 @@ func (d *Dir) For(actor string) *Log {
 
 // Actors names every actor that has a log file.
 func (d *Dir) Actors() (actors []string) {
-	for _, group := range []string{"", messages.Core, messages.Bridges, messages.Services} {
+	for _, group := range []string{"", messages.Core, messages.Bridges, messages.Intel, messages.Services} {
 		files, _ := os.ReadDir(filepath.Join(d.path, group)) // a group that never wrote has no folder
 		for _, file := range files {
 			if name := file.Name(); filepath.Ext(name) == ".log" {

@@ -50,7 +50,7 @@ func (g Git) Snapshot(ctx context.Context, dir string, keep func(name string) bo
 // CopyIndex saves the index of the checkout at root as dest. It keeps the time,
 // from which git tells whether a file may have changed since.
 func CopyIndex(root, dest string) error {
-	source := filepath.Join(gitDir(root), "index")
+	source := IndexFile(root)
 	info, err := os.Stat(source)
 	if err != nil {
 		return os.RemoveAll(dest) // nothing has been added yet

@@ -60,9 +60,12 @@ func Main(root string) string {
 
 // HasIndex is false for a worktree that git did not finish checking out.
 func HasIndex(root string) bool {
-	_, err := os.Stat(filepath.Join(gitDir(root), "index"))
+	_, err := os.Stat(IndexFile(root))
 	return err == nil
 }
+
+// IndexFile is where git lists a checkout's tracked files.
+func IndexFile(root string) string { return filepath.Join(gitDir(root), "index") }
 
 func gitDir(root string) string {
 	dotGit := filepath.Join(root, ".git")

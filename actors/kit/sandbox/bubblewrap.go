@@ -160,7 +160,7 @@ func (b bubblewrap) run(ctx context.Context, j job) (int, error) {
 	}()
 	j, said := overheard(j)
 	status, err := b.await(ctx, proc.Spec{
-		Path: argv[0], Argv: argv, Dir: "/", Env: j.Env, Stdin: strings.NewReader(j.Stdin), Files: []*os.File{reporter}, Wrapper: true, Grace: j.Grace,
+		Path: argv[0], Argv: argv, Dir: "/", Env: j.Env, Stdin: j.input(), Files: []*os.File{reporter}, Wrapper: true, Grace: j.Grace,
 	}, j)
 	reporter.Close()
 	if !<-ran && err == nil {

@@ -53,6 +53,8 @@ type Command struct {
 	Dir   string
 	Env   messages.Env
 	Stdin string
+	// Stream, if set, is read in place of Stdin, for a command that is talked to. Containers cannot take one.
+	Stream *os.File
 	// Stderr joins Stdout if it is nil.
 	Stdout, Stderr io.Writer
 	// Timeout of zero leaves the deadline to the context.
@@ -60,6 +62,13 @@ type Command struct {
 	// Grace is the time from TERM to KILL.
 	Grace   time.Duration
 	Started func(pid int)
+}
+
+func (c Command) input() io.Reader {
+	if c.Stream != nil {
+		return c.Stream
+	}
+	return strings.NewReader(c.Stdin)
 }
 
 // Exit is how a command ended.
@@ -291,5 +300,5 @@ func (b bare) run(ctx context.Context, j job) (int, error) {
 		}
 	}
 	argv := append([]string{"/bin/sh", "-c", enter + `exec "$@"`, "sh"}, j.Argv...)
-	return b.await(ctx, proc.Spec{Path: argv[0], Argv: argv, Dir: j.Dir, Env: j.Env, Stdin: strings.NewReader(j.Stdin), Grace: j.Grace}, j)
+	return b.await(ctx, proc.Spec{Path: argv[0], Argv: argv, Dir: j.Dir, Env: j.Env, Stdin: j.input(), Grace: j.Grace}, j)
 }

@@ -1,0 +1,51 @@
+package graph
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// Key is the 24-bit hash of a word.
+type Key uint32
+
+func KeyOf[Text string | []byte](word Text) Key {
+	hash := uint32(2166136261) // FNV-1a
+	for i := range len(word) {
+		hash = (hash ^ uint32(word[i])) * 16777619
+	}
+	return Key(hash>>24 ^ hash&0xffffff)
+}
+
+// bag counts words, as sorted entries of a key and a byte. It may have a word that was not put in.
+type bag string
+
+func newBag(counts map[Key]int) bag {
+	entries := make([]uint32, 0, len(counts))
+	for key, count := range counts {
+		entries = append(entries, uint32(key)<<8|uint32(min(count, 0xff)))
+	}
+	slices.Sort(entries)
+	packed := make([]byte, 0, 4*len(entries))
+	for _, entry := range entries {
+		packed = binary.BigEndian.AppendUint32(packed, entry)
+	}
+	return bag(packed)
+}
+
+func (b bag) count(key Key) int {
+	for low, high := 0, len(b)/4; low < high; {
+		middle := (low + high) / 2
+		entry := b[4*middle : 4*middle+4]
+		switch found := Key(entry[0])<<16 | Key(entry[1])<<8 | Key(entry[2]); {
+		case found == key:
+			return int(entry[3])
+		case found < key:
+			low = middle + 1
+		default:
+			high = middle
+		}
+	}
+	return 0
+}
+
+func (b bag) has(key Key) bool { return b.count(key) > 0 }

@@ -1,0 +1,250 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Edge leads to the other end of a use. Line is the use's.
+type Edge struct {
+	Node
+	Line  int
+	Call  bool
+	Guess bool
+}
+
+// everyday are methods of the languages' own types, which a name alone must not be taken for ours.
+const everyday = ` add append apply bind call catch clear clone close concat contains copy count decode delete encode entries equals extend filter find
+ flush forEach format from get has includes index insert into is_empty items iter join keys len length lower map match new next pop push put read
+ remove replace set size slice sort split strip test then toString update values write Error String Len `
+
+// targets returns what a use refers to.
+func (q *Query) targets(u *unit, use Use) (nodes []Node, guess bool) {
+	const mostGuesses = 3
+	v := q.eval(u, use.Expr)
+	if use.Call {
+		v = q.callable(v)
+	}
+	name := use.Expr.Name()
+	if v.found() || v.foreign || v.missing || !use.Call || name == string(use.Expr) || strings.Contains(everyday, " "+name+" ") {
+		return v.nodes, false
+	}
+	key := module{u.Language.family(), name}
+	if _, known := q.methods[key]; !known {
+		q.methods[key] = q.everywhere(key.language, name, func(k Kind) bool { return k == Method })
+	}
+	nodes = slices.DeleteFunc(slices.Clone(q.methods[key]), func(n Node) bool { return !n.visibleFrom(u.File) })
+	if len(nodes) > mostGuesses {
+		return nil, false
+	}
+	return nodes, true
+}
+
+func (n Node) visibleFrom(f *File) bool {
+	if f.Language.family() != n.unit.Language.family() {
+		return false
+	} else if f.Language != Go {
+		return true
+	}
+	name := n.Def().Name
+	exported := strings.IndexFunc(name, unicode.IsUpper) == 0 && !strings.HasSuffix(n.unit.Path, "_test.go")
+	return exported || ModulePath(f.Path) == ModulePath(n.unit.Path)
+}
+
+// aliases adds to names the others that a file's imports give them.
+func (u *unit) aliases(names []string) []string {
+	for _, imported := range u.Imports {
+		isDefault := u.Language.family() == TypeScript && imported.Target.Name() == "" && slices.Contains(names, DefaultExport)
+		if (isDefault || slices.Contains(names, imported.Target.Name())) && !slices.Contains(names, imported.Name) {
+			names = append(slices.Clip(names), imported.Name)
+		}
+	}
+	return names
+}
+
+// References returns each use of a definition, by the definition that it is in.
+func (q *Query) References(target Node) (edges []Edge) {
+	if target.index < 0 {
+		return nil
+	}
+	names := target.unit.aliases([]string{target.Def().Name})
+	var keys []Key
+	for _, name := range names {
+		keys = append(keys, KeyOf(name))
+	}
+	// A required module is called by whatever name its user gave it.
+	anywhere := slices.Contains(names, DefaultExport)
+	for _, f := range q.Files {
+		if !(anywhere || slices.ContainsFunc(keys, f.used.has)) || !target.visibleFrom(f) {
+			continue
+		}
+		u := q.unit(f)
+		local := u.aliases(names)
+		for _, use := range u.Uses {
+			if !slices.ContainsFunc(local, func(name string) bool { return strings.HasSuffix(string(use.Expr), name) && use.Expr.Name() == name }) {
+				continue
+			}
+			nodes, guess := q.targets(u, use)
+			direct := slices.Contains(nodes, target)
+			if direct || (!guess && nodes != nil && q.overrides(target, nodes[0])) {
+				edges = append(edges, Edge{Node{u, use.From}, use.Line, use.Call, guess || !direct})
+			}
+		}
+	}
+	return edges
+}
+
+// Callers includes those that pass a function on as a value, and for a constructor, those that call its class.
+func (q *Query) Callers(target Node) []Edge {
+	edges := q.References(target)
+	if owner, ok := q.owner(target); ok && slices.Contains([]string{"__init__", "constructor", owner.Def().Name}, target.Def().Name) && target.unit.Language != Go {
+		edges = append(edges, slices.DeleteFunc(q.References(owner), func(e Edge) bool { return !e.Call })...)
+	}
+	return distinct(edges)
+}
+
+// Callees returns the functions that a definition uses, and the classes that it makes.
+func (q *Query) Callees(from Node) (edges []Edge) {
+	for _, use := range from.unit.Uses {
+		if use.From != from.index {
+			continue
+		}
+		nodes, guess := q.targets(from.unit, use)
+		for _, n := range nodes {
+			if kind := n.Def().Kind; kind.IsCallable() || (use.Call && kind == Class) {
+				edges = append(edges, Edge{n, use.Line, use.Call, guess})
+			}
+		}
+	}
+	return distinct(edges)
+}
+
+// distinct keeps one edge to each node: a certain one if there is any, and then a call.
+func distinct(edges []Edge) (kept []Edge) {
+	at := map[Node]int{}
+	for _, e := range edges {
+		if i, seen := at[e.Node]; !seen {
+			at[e.Node], kept = len(kept), append(kept, e)
+		} else if 2*bit(!e.Guess)+bit(e.Call) > 2*bit(!kept[i].Guess)+bit(kept[i].Call) {
+			kept[i] = e
+		}
+	}
+	return kept
+}
+
+func (q *Query) owner(n Node) (Node, bool) {
+	if def := n.Def(); def.Kind == Method {
+		if v := q.eval(n.unit, Named(def.Parent)); v.nodes != nil {
+			return v.nodes[0], true
+		}
+	}
+	return Node{}, false
+}
+
+// overrides reports whether a call of the method general may run the method special.
+func (q *Query) overrides(special, general Node) bool {
+	upper, ok := q.owner(general)
+	if !ok || (general.unit.Language == Go && upper.Def().Kind != Interface) {
+		return false
+	}
+	lower, ok := q.owner(special)
+	return ok && q.implements(lower, upper)
+}
+
+// implements goes by the names of methods in Go, and elsewhere by what is declared.
+func (q *Query) implements(lower, upper Node) bool {
+	if lower == upper {
+		return false
+	} else if upper.unit.Language != Go {
+		return slices.Contains(q.ancestors(lower), upper)
+	}
+	needed := q.methodNames(upper)
+	return needed != nil && lower.Def().Kind != Interface && !slices.ContainsFunc(needed, func(name string) bool {
+		nodes, _ := q.inherited(lower, name, map[Node]bool{})
+		return nodes == nil || nodes[0].Def().Kind != Method
+	})
+}
+
+// ancestors starts with the type itself.
+func (q *Query) ancestors(n Node) []Node {
+	all := []Node{n}
+	for i := 0; i < len(all); i++ {
+		for _, base := range q.bases(all[i]) {
+			if base.nodes != nil && base.wraps == "" && !slices.Contains(all, base.nodes[0]) {
+				all = append(all, base.nodes[0])
+			}
+		}
+	}
+	return all
+}
+
+func (q *Query) methodNames(goInterface Node) (names []string) {
+	for _, n := range q.ancestors(goInterface) {
+		for _, def := range n.unit.Defs {
+			if n.Def().Kind == Interface && def.Kind == Method && def.Parent == n.Def().Name {
+				names = append(names, def.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Implementations returns the types that implement or extend a type, or the methods that override a method.
+func (q *Query) Implementations(of Node) (edges []Edge) {
+	def, family := of.Def(), of.unit.Language.family()
+	var nodes []Node
+	switch {
+	case def.Kind == Method:
+		nodes = slices.DeleteFunc(q.everywhere(family, def.Name, Kind.IsCallable), func(n Node) bool { return !q.overrides(n, of) })
+	case family == Go:
+		if names := q.methodNames(of); names != nil {
+			for _, method := range q.everywhere(Go, names[0], Kind.IsCallable) {
+				if owner, ok := q.owner(method); ok && q.implements(owner, of) {
+					nodes = append(nodes, owner)
+				}
+			}
+		}
+	default:
+		nodes = q.descendants(of)
+	}
+	for _, n := range nodes {
+		edges = append(edges, Edge{Node: n, Line: n.Def().Line, Guess: family == Go})
+	}
+	return distinct(edges)
+}
+
+func (q *Query) descendants(of Node) []Node {
+	all := []Node{of}
+	for i := 0; i < len(all); i++ {
+		key := KeyOf(all[i].Def().Name)
+		for _, f := range q.Files {
+			if !f.used.has(key) {
+				continue
+			}
+			for d, def := range q.unit(f).Defs {
+				n := Node{q.unit(f), d}
+				if (def.Kind == Impl || (def.Kind.IsType() && f.Language != Rust)) && !slices.Contains(all, n) && q.implements(n, all[i]) {
+					all = append(all, n)
+				}
+			}
+		}
+	}
+	return all[1:]
+}
+
+// Dangling returns the uses of a name that the package or module which they ask does not have.
+func (q *Query) Dangling(name string) (edges []Edge) {
+	key := KeyOf(name)
+	for _, f := range q.Files {
+		if f.used.has(key) {
+			u := q.unit(f)
+			for _, use := range u.Uses {
+				if use.Expr.Name() == name && q.eval(u, use.Expr).missing {
+					edges = append(edges, Edge{Node{u, use.From}, use.Line, use.Call, true})
+				}
+			}
+		}
+	}
+	return distinct(edges)
+}
