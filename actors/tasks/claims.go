@@ -24,9 +24,9 @@ const (
 // another's work, so one that is held is only pointed out.
 func (r *run) claim(ctx context.Context, repo messages.TaskRepo, files []string) {
 	var free []string
-	open := r.OpenClaims()
+	open, main := r.OpenClaims(), git.Main(repo.Path)
 	for _, file := range files[:min(len(files), messages.MaxClaimFiles)] {
-		holder := slices.IndexFunc(open, func(c messages.Claim) bool { return c.In(repo.Path) && pathset.Covers(c.Files, file) })
+		holder := slices.IndexFunc(open, func(c messages.Claim) bool { return c.In(main) && pathset.Covers(c.Files, file) })
 		if holder < 0 {
 			free = append(free, file)
 		} else if other := open[holder]; other.Agent != r.id && !r.pointedOut[other.ID] {
@@ -35,7 +35,7 @@ func (r *run) claim(ctx context.Context, repo messages.TaskRepo, files []string)
 		}
 	}
 	if len(free) > 0 {
-		claim := messages.Claim{ID: messages.NewID("claim"), Agent: r.id, Scope: r.id, Summary: r.summary, Files: free, Repo: repo.Path, ExpiresAt: time.Now().Add(claimTerm)}
+		claim := messages.Claim{ID: messages.NewID("claim"), Agent: r.id, Scope: r.id, Summary: r.summary, Files: free, Repo: main, ExpiresAt: time.Now().Add(claimTerm)}
 		_, _ = mailbox.Ask(ctx, r.Board, messages.BoardInbox.Claim, messages.NewClaim{Claim: claim}) // the next look tries again
 	}
 }

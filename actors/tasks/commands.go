@@ -52,7 +52,7 @@ func (t *Tasks) Create(ctx context.Context, wish messages.NewTask, workspace fun
 	if g := (git.Git{Runner: t.Runner, Env: wish.Scope.Shell.Env}); err == nil && wish.From != "" {
 		err = t.inherit(ctx, g, &task, wish.From)
 	} else if err == nil {
-		err = startFromHead(ctx, g, &task, workspace)
+		err = startFromHead(ctx, g, &task, wish.Scope.Shell.Dir, workspace)
 	}
 	if err = cmp.Or(err, t.setOptions(&task, wish.RunOptions)); err != nil {
 		return task, err
@@ -87,10 +87,15 @@ func (t *Tasks) folder(id string) string {
 	return home.Task(id)
 }
 
-func startFromHead(ctx context.Context, g git.Git, task *messages.Task, workspace func() (messages.Workspace, error)) error {
+func startFromHead(ctx context.Context, g git.Git, task *messages.Task, dir string, workspace func() (messages.Workspace, error)) error {
 	w, err := workspace()
 	task.Workspace = w.Name
+	here, _ := git.Root(dir)
 	for _, repo := range w.Repos {
+		// Someone who stands in another worktree of the repository means that one.
+		if here != "" && git.Main(here) == repo.Path {
+			repo.Path = here
+		}
 		base := g.Commit(ctx, repo.Path, "HEAD")
 		if task.Repos = append(task.Repos, messages.TaskRepo{Name: repo.Name, Path: repo.Path, Base: base, Changed: []string{}}); base == "" && err == nil {
 			_, err = g.Run(ctx, repo.Path, "rev-parse", "--git-dir")

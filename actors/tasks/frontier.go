@@ -196,6 +196,8 @@ func (t *Tasks) consult(ctx context.Context, escalation messages.Escalation, env
 	switch {
 	case ctx.Err() != nil:
 		return escalation, context.Cause(ctx)
+	case outcome.Killed:
+		return escalation, messages.Fail(messages.Crash, "%s was killed from outside", agent.Name)
 	case outcome.Failure == nil:
 		return t.advise(escalation, messages.Advised, outcome.Reply)
 	}

@@ -76,7 +76,8 @@ type taskCreateCmd struct {
 	Criterion   []string `short:"c" sep:"none" aliases:"criteria" placeholder:"TEXT" help:"Something that must be true at the end. Repeat it for more."`
 	From        string   `placeholder:"ID" help:"Build on an earlier task's branch."`
 	Start       bool     `name:"run" help:"Start it, and show its progress."`
-	scopeFlags
+	Repo        []string `short:"r" placeholder:"NAME" help:"Only these repositories of the workspace."`
+	workspaceFlag
 	runFlags
 }
 
@@ -86,7 +87,7 @@ func (c taskCreateCmd) Run(s *session) error {
 		return err
 	}
 	task, err := ask(s, messages.CreateTask, messages.NewTask{
-		Token: messages.NewID("create"), Request: strings.Join(c.Request, " ") + "\n\n" + details, Criteria: c.Criterion, From: c.From, Scope: c.scope(), RunOptions: c.options(s),
+		Token: messages.NewID("create"), Request: strings.Join(c.Request, " ") + "\n\n" + details, Criteria: c.Criterion, From: c.From, Scope: c.scope(c.Repo...), RunOptions: c.options(s),
 	})
 	switch {
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 
 	"bcode/actors/api"
 	"bcode/actors/kit/agents"
+	"bcode/actors/kit/git"
 	"bcode/messages"
 	"bcode/store/catalog"
 	"bcode/store/config"
@@ -109,10 +110,10 @@ func (d forTasks) Window(ctx context.Context, provider string) (string, int, err
 }
 
 func (d forTasks) CodePack(ctx context.Context, repo, worktree, request string, tokens int) string {
-	text, _ := d.codePack(ctx, repo, worktree, request, tokens)
+	text, _ := d.codePack(ctx, git.Main(repo), worktree, request, tokens)
 	return text
 }
 
 func (d forTasks) QueryCode(ctx context.Context, repo, worktree, kind, name string) (string, error) {
-	return d.queryCode(ctx, repo, worktree, kind, name)
+	return d.queryCode(ctx, git.Main(repo), worktree, kind, name)
 }

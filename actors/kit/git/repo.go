@@ -60,9 +60,12 @@ func Main(root string) string {
 
 // HasIndex is false for a worktree that git did not finish checking out.
 func HasIndex(root string) bool {
-	_, err := os.Stat(filepath.Join(gitDir(root), "index"))
+	_, err := os.Stat(IndexFile(root))
 	return err == nil
 }
+
+// IndexFile is where git lists a checkout's tracked files.
+func IndexFile(root string) string { return filepath.Join(gitDir(root), "index") }
 
 func gitDir(root string) string {
 	dotGit := filepath.Join(root, ".git")
@@ -91,7 +94,7 @@ func CheckWorktree(worktree, main, branch string) error {
 	pointer, err := os.Lstat(filepath.Join(worktree, ".git"))
 	admin, _ := filepath.EvalSymlinks(gitDir(worktree))
 	common, _ := filepath.EvalSymlinks(CommonDir(worktree))
-	expected, _ := filepath.EvalSymlinks(follow(filepath.Join(main, ".git"), "gitdir: ", filepath.Join(main, ".git")))
+	expected, _ := filepath.EvalSymlinks(CommonDir(main))
 	back, _ := filepath.EvalSymlinks(filepath.Dir(follow(filepath.Join(admin, "gitdir"), "", "/")))
 	resolved, _ := filepath.EvalSymlinks(worktree)
 	head, _ := os.ReadFile(filepath.Join(admin, "HEAD"))
