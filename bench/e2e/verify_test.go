@@ -117,7 +117,7 @@ func TestVerifyFollowsTheBasesOwnStages(t *testing.T) {
 	for yaml, cause := range map[string]string{
 		"stages: [{name: test, run: [no-such-tool]}]":                    "no-such-tool: not found",
 		"stages: [{name: test, run: [sleep, 9], timeout: 300ms}]":        "and so does the base",
-		"stages: [{name: test, run: [sh, -c, exit 1]}]":                         "no test can be seen to pass",
+		"stages: [{name: test, run: [sh, -c, exit 1]}]":                  "no test can be seen to pass",
 		"stages: [{name: test, run: [sh, -c, 'git -C . push --force']}]": "pushes",
 		"stages:\n- name: test\n  run: [sh]\n  dir: ../up":               "verification.yaml:4: stages.1.dir: must be inside the repository",
 		"\nstage: []": `verification.yaml:2: unknown key "stage"`,

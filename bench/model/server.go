@@ -32,6 +32,8 @@ type Script struct {
 	Cue   string
 	// Status, if set, is the HTTP error to answer with instead.
 	Status int
+	// StatusAfterTools lets the tools be called first.
+	StatusAfterTools bool
 	// ResetAt makes a 429 a spent usage window, which opens again at that time.
 	ResetAt time.Time
 }
@@ -84,10 +86,6 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.bodies = append(s.bodies, body)
 	s.mu.Unlock()
 
-	if script.Status != 0 && (script.ResetAt.IsZero() || time.Now().Before(script.ResetAt)) {
-		refuse(w, script, strings.Contains(r.URL.Path, "enerateContent"))
-		return
-	}
 	next := turn{Text: script.Text, Thought: script.Thought}
 	step := strings.Count(body, `"functionResponse"`) // Gemini's calls have no ids of ours
 	for strings.Contains(body, callID(step)) {
@@ -95,6 +93,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if step < len(script.Tools) && strings.Contains(body, script.Cue) {
 		next.Tool, next.ID = &script.Tools[step], callID(step)
+	}
+	if script.Status != 0 && (next.Tool == nil || !script.StatusAfterTools) && (script.ResetAt.IsZero() || time.Now().Before(script.ResetAt)) {
+		refuse(w, script, strings.Contains(r.URL.Path, "enerateContent"))
+		return
 	}
 	var call struct{ Stream bool }
 	_ = json.Unmarshal(raw, &call) // a body that is not JSON asks for no stream
