@@ -26,7 +26,7 @@ func (d *daemon) agentRoutes() []api.Route {
 }
 
 func (d *daemon) ownerRoutes() []api.Route {
-	return slices.Concat(d.intelRoutes(), d.agentRoutes(), []api.Route{
+	return slices.Concat(d.intelRoutes(), d.taskRoutes(), d.agentRoutes(), []api.Route{
 		api.Handle(messages.Ps, snapshot(d.rows)),
 		api.Handle(messages.ControlActors, d.control),
 		api.Handle(messages.CheckAgent, d.checkAgent),
