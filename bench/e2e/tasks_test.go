@@ -46,18 +46,9 @@ func (u user) task(status int, args ...string) (task messages.Task) {
 	return task
 }
 
-func (u user) awaitTask(id, what string, holds func(messages.Task) bool) (task messages.Task) {
-	u.t.Helper()
-	u.within(4*patience, id+" "+what, func() bool {
-		task = u.task(0, "status", id)
-		return holds(task)
-	})
-	return task
-}
-
 func (u user) awaitStopped(id string) messages.Task {
 	u.t.Helper()
-	u.ok("task", "events", id, "--follow")
+	u.awaitExit(u.start(u.Command("task", "events", id, "--follow")), 0)
 	return u.task(0, "status", id)
 }
 

@@ -50,7 +50,12 @@ func (c consent) confirm(s *session, format string, args ...any) error {
 func (s *session) readLine() string {
 	const longest = 64 << 10
 	if s.lines == nil {
-		s.lines = bufio.NewReader(io.LimitReader(config.Decoded(s.stdin), longest))
+		// Looking for a byte order mark takes three bytes, and a typed "y" with its line break is two.
+		input := s.stdin
+		if _, isTerminal := terminalOf(input); !isTerminal {
+			input = config.Decoded(input)
+		}
+		s.lines = bufio.NewReader(io.LimitReader(input, longest))
 	}
 	line, _ := s.lines.ReadString('\n') // a last line need not end in a break
 	return strings.TrimSpace(line)
