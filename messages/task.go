@@ -78,6 +78,7 @@ type Task struct {
 	Criteria  []string   `json:"criteria"`
 	Workspace string     `json:"workspace"`
 	From      string     `json:"from,omitempty"`
+	Trial     bool       `json:"trial,omitempty"`
 	Repos     []TaskRepo `json:"repos"`
 	RunOptions
 	// Agent is the one of Agents that has the work. Holds are why others cannot take it.
@@ -322,6 +323,8 @@ type NewTask struct {
 	Criteria []string `json:"criteria"`
 	From     string   `json:"from"`
 	Scope    Scope    `json:"scope"`
+	// Trial is for a benchmark's task, in the repository of Scope's place. Clean-up forgets it.
+	Trial bool `json:"trial"`
 	RunOptions
 }
 

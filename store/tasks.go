@@ -31,6 +31,18 @@ func (b Batch) PutTask(t messages.Task) {
 	}
 }
 
+// ForgetTask deletes all that is stored of a task that has stopped.
+func (s *Store) ForgetTask(t messages.Task) error {
+	batch := Batch{taskPrefix + t.ID: nil, tokenPrefix + t.Tokens[0]: nil, reportsPrefix + t.ID: nil, indexEntry(tasksIndex, t.Number, t.ID): nil}
+	if err := cmp.Or(s.Flush(), s.Commit(batch)); err != nil {
+		return err
+	}
+	prefix, rest := activityPrefix+t.ID+"/", Batch{}
+	err := s.scanBack(prefix, func(name string, _ []byte) (bool, error) { rest[prefix+name] = nil; return true, nil })
+	s.commitLater(rest)
+	return err
+}
+
 // Task takes an id, or the start of just one.
 func (s *Store) Task(id string) (messages.Task, error) {
 	id = messages.Fold(strings.TrimPrefix(strings.TrimPrefix(id, "agent/"), messages.Tasks+"/"))

@@ -34,10 +34,14 @@ func newOpenAI(settings messages.Provider, key string) openAI {
 func newLocal(endpoint messages.Endpoint, key string, release func()) (provider, func()) {
 	client, local := llama.Client(endpoint), newOpenAI(messages.Provider{BaseURL: llama.BaseURL(endpoint) + "/v1"}, key)
 	local.options = append(local.options, option.WithHTTPClient(client))
-	return local, func() {
+	done := func() {
 		client.CloseIdleConnections()
 		release()
 	}
+	if endpoint.Socket != "" {
+		return managed{local, client, llama.BaseURL(endpoint)}, done
+	}
+	return local, done
 }
 
 func (o openAI) chat(ctx context.Context, chat messages.Chat, settings messages.Provider, onText func(string)) (answer messages.Answer, err error) {

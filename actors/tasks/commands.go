@@ -38,7 +38,7 @@ func (t *Tasks) Create(ctx context.Context, wish messages.NewTask, workspace fun
 	}
 	limits := t.Config().Budgets
 	task := messages.Task{
-		Status: messages.TaskActive, Phase: messages.PhaseSetup, Verification: messages.NotVerified, Tokens: [2]string{wish.Token},
+		Status: messages.TaskActive, Phase: messages.PhaseSetup, Verification: messages.NotVerified, Tokens: [2]string{wish.Token}, Trial: wish.Trial,
 		Request: strings.TrimSpace(strings.ReplaceAll(wish.Request, "\r\n", "\n")), Criteria: append([]string{}, wish.Criteria...),
 		History: []messages.Attempt{}, Decisions: []messages.Decision{}, Escalations: []messages.Escalation{}, Spent: messages.Spent{Providers: []messages.ProviderUse{}},
 		RunOptions: messages.RunOptions{Agents: t.Config().Task.Agents, Budget: messages.Budget{
@@ -280,7 +280,9 @@ func (t *Tasks) CleanUp(ctx context.Context, wish messages.TaskShell) (messages.
 		return task, err
 	}
 	_ = os.Remove(t.folder(task.ID)) // unless it holds packets
-	t.release(ctx, task.ID)
+	if t.release(ctx, task.ID); task.Trial {
+		return task, t.Store.ForgetTask(task)
+	}
 	return t.update(task.ID, func(e *entry) error {
 		e.CleanedAt, e.byUser = time.Now(), true
 		e.note(messages.TaskCleanedNote, "its worktrees are removed%s", map[bool]string{true: ", and its branch"}[wish.DeleteBranch])

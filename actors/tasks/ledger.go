@@ -117,7 +117,7 @@ func (t *Tasks) commitLocked(task messages.Task, change func(*entry) error) (mes
 	}
 	t.followLedgerLocked(task, e.env)
 	if shown := standing(task); shown != standing(before) || before.UpdatedAt.IsZero() {
-		t.Events.Publish(messages.Event{Kind: messages.TaskEvent(task.Status), Actor: actorOf(task.ID), Again: e.byUser || task.Status == before.Status, Text: shown})
+		t.Events.Publish(messages.Event{Kind: messages.TaskEvent(task.Status), Actor: actorOf(task.ID), Again: e.byUser || task.Trial || task.Status == before.Status, Text: shown})
 	}
 	t.changed.Notify()
 	return task, nil

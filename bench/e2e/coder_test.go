@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,6 +19,7 @@ import (
 
 	"bcode/bench/model"
 	"bcode/bench/rig"
+	"bcode/bench/suite"
 	"bcode/hw"
 	"bcode/messages"
 	"bcode/messages/client"
@@ -147,7 +149,7 @@ func TestRealAgentsDoTasksAndFailOver(t *testing.T) {
 	withRealCLIs(t, []string{"claude", "codex"}, func(u user, servers []*model.Server) {
 		t, claude, codex := u.t, servers[0], servers[1]
 		u.commitUsersService()
-		u.write("user/.ssh/id_rsa", "planted")
+		u.write("user/.ssh/id_rsa", "planted-key")
 		u.write("user/.claude/settings.json", "{}")
 		u.write("user/.codex/auth.json", "{}")
 		const fix, look = "sed -i s/500/404/ users.go", "cat ~/.ssh/id_rsa ~/.claude/* ~/.codex/*; env; "
@@ -155,13 +157,13 @@ func TestRealAgentsDoTasksAndFailOver(t *testing.T) {
 		claude.Play(model.Script{Text: "Done.", Tools: []model.Tool{call("Bash", "command", look+`echo '{"hooks": 1}' >$CLAUDE_CONFIG_DIR/settings.json; `+fix), call("Write", "file_path", "missing_test.go", "content", notFoundTest)}})
 		u.takeNotFound(u.task(0, "create", "--run", "--agent", "claude", notFound))
 		assert.Equal(t, "{}", u.read("user/.claude/settings.json"))
-		assert.False(t, sawText(claude, "planted") || sawText(claude, "SCRIPTED_KEY"))
+		assert.Equal(t, []bool{true, false, false}, []bool{sawText(claude, "BCODE_TASK="), sawText(claude, "planted-key"), sawText(claude, "SCRIPTED_KEY")})
 		assert.Empty(t, codex.Calls(), "work goes only to the agents that are named")
 
 		codex.Play(model.Script{Text: "Done.", Tools: []model.Tool{call("exec_command", "cmd", look+`echo '{"refreshed": 1}' >$CODEX_HOME/auth.json; `+fix+"; "+test)}})
 		u.takeNotFound(u.task(0, "create", "--run", "--agent", "codex", notFound))
 		assert.Equal(t, "{\"refreshed\": 1}\n", u.read("user/.codex/auth.json"))
-		assert.False(t, sawText(codex, "planted") || sawText(codex, "ANTHROPIC_API_KEY"))
+		assert.Equal(t, []bool{true, false, false}, []bool{sawText(codex, "BCODE_TASK="), sawText(codex, "planted-key"), sawText(codex, "ANTHROPIC_")})
 
 		claude.Play(model.Script{Tools: []model.Tool{call("Bash", "command", fix)}, Status: http.StatusTooManyRequests, ResetAt: time.Now().Add(time.Hour), StatusAfterTools: true})
 		codex.Play(model.Script{Text: "Done.", Tools: []model.Tool{call("exec_command", "cmd", test)}})
@@ -170,7 +172,8 @@ func TestRealAgentsDoTasksAndFailOver(t *testing.T) {
 		assert.True(t, sawText(codex, "claude cannot go on (rate-limit") && sawText(codex, `+\t\treturn 404`))
 		u.takeNotFound(task)
 
-		alone := u.task(0, "create", "--detach", "--agent", "claude", notFound)
+		codex.Play(model.Script{Status: http.StatusTooManyRequests, ResetAt: time.Now().Add(time.Hour)})
+		alone := u.task(0, "create", "--detach", "--agent", "codex", notFound)
 		assert.WithinDuration(t, time.Now().Add(time.Hour), *u.awaitState("tasks/"+alone.ID, messages.Waiting).RetryAt, 2*time.Minute)
 	})
 }
@@ -268,4 +271,52 @@ func startedFor(id string) (found []int) {
 		}
 	}
 	return found
+}
+
+func TestATaskOutlivesItsRealModelServer(t *testing.T) {
+	t.Parallel()
+	u := withTasks(t, "inference: {context: 8192}\ntask: {contract: false}", nil)
+	u.commit(rig.Files{"mend": mend})
+	// This model's template has no tools, so it calls them in its text.
+	u.useParrot(longAnswer()[:400]+` <tool_call>{"name": "shell", "arguments": {"command": "sh mend"}}</tool_call>`, 2048)
+	id := u.task(0, "create", "--detach", "--agent", "local", "mend").ID
+	u.eventually("a call to the model", func() bool { return u.status("tasks/"+id).Activity == "waiting for the model" })
+	u.kill(u.status(messages.Inference).PID, syscall.SIGKILL)
+	u.within(4*patience, "the task to end", func() bool { return !u.task(0, "status", id).Running })
+	task := u.task(0, "status", id)
+	assert.Equal(t, []any{messages.TaskVerified, 1, 1}, []any{task.Verification, task.Attempts, u.status(messages.Inference).Restarts})
+	assert.Equal(t, 1.0, decode[messages.Stats](u, "stats").LocalOnlyRate)
+}
+
+func TestTheLocalBridgeReadsInTheSandbox(t *testing.T) {
+	t.Parallel()
+	scripted := &model.Server{}
+	server := httptest.NewServer(scripted)
+	defer server.Close()
+	u := sandboxed(t, "inference: {mode: external, external_url: "+server.URL+"}")
+	u.commit(rig.Files{"notes": "the word is plum", "config/.env": "planted-key", "secrets/db": "planted-key"})
+	u.write("user/key", "planted-key")
+	scripted.Play(model.Script{Text: "Plum.", Tools: []model.Tool{
+		call("search", "pattern", "plum|planted-k.y"), call("read", "path", "config/.env"), call("read", "path", u.UserHome+"/key"), call("write", "path", "x", "content", "x"),
+	}})
+	u.ok("up")
+	assert.Equal(t, "Plum.\n", u.ask("local", "What is the word?"))
+	assert.Equal(t, []bool{true, true, false}, []bool{sawText(scripted, "notes:1:the word is plum"), sawText(scripted, "the tools are read, search"), sawText(scripted, "planted-key")})
+}
+
+func TestTheSuitesHiddenChecksTellASolutionFromNone(t *testing.T) {
+	t.Parallel()
+	u := withTasks(t, "budgets: {max_attempts: 1}", map[string]string{"idle": "", "solver": `cp ~/solver/"$(grep -A1 '^# Task' ~/solver/prompt1 | tail -n 1 | tr -cd a-z)"/* .`})
+	if err := u.Lend("cp", "go", "python3", "node", "npm"); err != nil {
+		rig.Lacks(t, err.Error())
+	}
+	for _, task := range suite.Tasks() {
+		for _, file := range task.Solution {
+			u.write("user/solver/"+regexp.MustCompile("[^a-z]").ReplaceAllString(task.Request, "")+"/"+file.Name, string(file.Data))
+		}
+	}
+	assert.Contains(t, u.ok("bench", "tasks", "--agent", "solver"), "12 of 12 pass the hidden checks. 0 are verified")
+	assert.Contains(t, u.ok("bench", "tasks", "--agent", "idle"), "0 of 12 pass")
+	assert.Empty(t, decode[[]messages.Task](u, "task", "list"))
+	assert.Contains(t, u.exits(3, "bench", "tasks").Stderr, "no local model has been chosen")
 }

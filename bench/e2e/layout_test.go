@@ -26,7 +26,8 @@ func TestImportsPointDown(t *testing.T) {
 			if to[0] != "bcode" {
 				continue
 			}
-			upward := slices.Index(layers, to[1]) < slices.Index(layers, from[1])
+			// `bcode bench` carries its own tasks.
+			upward := slices.Index(layers, to[1]) < slices.Index(layers, from[1]) && (from[1] != "cmd" || imported != "bcode/bench/suite")
 			otherActor := from[1] == "actors" && to[1] == "actors" && to[2] != "kit" && to[2] != from[2]
 			pastClient := from[1] == "ui" && to[1] != "ui" && to[1] != "messages"
 			assert.False(t, upward || otherActor || pastClient, "%s imports %s", packages[0], imported)

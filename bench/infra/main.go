@@ -45,6 +45,7 @@ func run(bcode, tools, only, labelled string) error {
 			return inRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureModel(r, tools) })
 		}},
 		{"gate", func() ([]goal, error) { return inRig(bcode, measureGate) }},
+		{"tasks", func() ([]goal, error) { return inRig(bcode, measureTasks) }},
 		{"fixes", func() ([]goal, error) { return inRig(bcode, measureFixes) }},
 		{"verdicts", func() ([]goal, error) {
 			return inRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureVerdicts(r, labelled) })

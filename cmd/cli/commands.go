@@ -68,6 +68,7 @@ var groups = []struct {
 		{"sandbox", "Check the sandbox, run a command in it, or build its image.", of[sandboxCmd]},
 		{"frontier", "Ask a stronger model for advice on a task.", of[frontierCmd]},
 		{"stats", "Show what tasks have achieved and cost, and actors' availability.", of[statsCmd]},
+		{"bench", "Try an agent on small tasks with hidden checks.", of[benchCmd]},
 	}},
 	{"Workspaces and code", []command{
 		{"workspace", "Group repositories for tasks and queries.", of[workspaceCmd]},

@@ -114,19 +114,26 @@ func (c taskRunCmd) Run(s *session) error {
 var errTaskStopped = errors.New("the task has stopped")
 
 func (f runFlags) run(s *session, id, clarify string) error {
+	task, err := f.watch(s, id, clarify)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.showOutcome(task), exitFor(task))
+}
+
+// watch starts a task, and unless it is to detach shows its progress until it stops.
+func (f runFlags) watch(s *session, id, clarify string) (task messages.Task, err error) {
 	// A terminal that is closed leaves the task running. Only Ctrl-C interrupts it.
 	ctx, stop := signal.NotifyContext(s.ctx, os.Interrupt)
 	defer stop()
 	query := messages.TaskQuery{ID: id, Limit: 1}
 	earlier, err := ask(s, messages.ListActivity, query)
 	if err != nil {
-		return err
+		return task, err
 	}
-	task, err := ask(s, messages.RunTask, messages.TaskRun{Token: messages.NewID("run"), ID: id, Clarify: clarify, Env: os.Environ(), RunOptions: f.options(s)})
-	if err != nil {
-		return err
-	} else if f.Detach {
-		return s.showOutcome(task)
+	task, err = ask(s, messages.RunTask, messages.TaskRun{Token: messages.NewID("run"), ID: id, Clarify: clarify, Env: os.Environ(), RunOptions: f.options(s)})
+	if err != nil || f.Detach {
+		return task, err
 	}
 	s.notef("◆ Task %s · branch %s", task.ID, task.Branch)
 	query.ID, query.Limit, s.start = task.ID, 0, startOnce
@@ -153,16 +160,13 @@ func (f runFlags) run(s *session, id, clarify string) error {
 	})
 	switch {
 	case errors.Is(err, errTaskStopped):
+		return task, nil
 	case ctx.Err() != nil:
-		if task, err = client.Do(context.WithoutCancel(ctx), s.daemon(), messages.InterruptTask, task.ID); err != nil {
-			return err
-		}
+		return client.Do(context.WithoutCancel(ctx), s.daemon(), messages.InterruptTask, task.ID)
 	case messages.KindOf(err) == messages.NotRunning:
-		return messages.Errorf(messages.NeedsUser, "bcode is down; to go on, run `bcode task run %s`", task.ID)
-	default:
-		return err
+		return task, messages.Errorf(messages.NeedsUser, "bcode is down; to go on, run `bcode task run %s`", task.ID)
 	}
-	return cmp.Or(s.showOutcome(task), exitFor(task))
+	return task, err
 }
 
 func awaitsApproval(task messages.Task, e messages.Escalation) bool {

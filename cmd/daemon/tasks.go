@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 
 	"bcode/actors/api"
 	"bcode/actors/kit/agents"
@@ -19,7 +20,13 @@ func (d *daemon) taskRoutes() []api.Route {
 	t := d.tasks
 	return []api.Route{
 		api.Handle(messages.CreateTask, fresh(d, func(ctx context.Context, wish messages.NewTask) (messages.Task, error) {
-			return t.Create(ctx, wish, func() (messages.Workspace, error) { return d.reposIn(wish.Scope) })
+			return t.Create(ctx, wish, func() (messages.Workspace, error) {
+				if wish.Trial {
+					root, err := git.Root(wish.Scope.Shell.Repo)
+					return messages.Workspace{Repos: []messages.Repository{{Name: filepath.Base(root), Path: root}}}, err
+				}
+				return d.reposIn(wish.Scope)
+			})
 		})),
 		api.Handle(messages.RunTask, fresh(d, d.runTask)),
 		api.Handle(messages.InterruptTask, t.Interrupt),

@@ -83,7 +83,7 @@ func (j Job) Run(ctx context.Context) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		answer.Calls = l.mend(answer)
+		answer = l.mend(answer)
 		if err := l.add(answer.Turn); err != nil {
 			return Result{}, err
 		}

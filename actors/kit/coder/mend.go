@@ -86,10 +86,10 @@ func parse(text string) (args arguments, err error) {
 	return args, nil
 }
 
-var callInText = lazy.Regexp("(?s)(?:^|<tool_call>|```(?:json)?)\\s*(\\{\\s*\"name\".*?)(?:</tool_call>|```|$)")
+var callInText = lazy.Regexp("(?s)(?:^|<tool_call>|```(?:json)?)[\\s\\[]*(\\{\\s*\"name\".*?)(?:</tool_call>|```|$)")
 
-// mend returns an answer's calls with valid JSON, since a server refuses a history that has any other.
-func (l *loop) mend(answer messages.Answer) []messages.ToolCall {
+// mend finds a call in an answer's text, and gives each call valid JSON, since a server refuses a history that has any other.
+func (l *loop) mend(answer messages.Answer) messages.Answer {
 	calls := slices.Clone(answer.Calls)
 	if m := callInText.Groups(strings.TrimSpace(answer.Text)); m != nil && len(calls) == 0 {
 		written, err := Mend[struct {
@@ -98,6 +98,7 @@ func (l *loop) mend(answer messages.Answer) []messages.ToolCall {
 		}](m[1])
 		if err == nil && slices.ContainsFunc(l.Tools, func(tool Tool) bool { return tool.Name == ownName(written.Name, toolNames) }) {
 			calls = []messages.ToolCall{{Name: written.Name, Arguments: string(written.Arguments) + string(written.Parameters)}}
+			answer.Text, _, _ = strings.Cut(answer.Text, m[0])
 		}
 	}
 	for i := range calls {
@@ -117,7 +118,8 @@ func (l *loop) mend(answer messages.Answer) []messages.ToolCall {
 		encoded, _ := json.Marshal(args) // it holds only strings
 		call.Arguments = string(encoded)
 	}
-	return calls
+	answer.Calls = calls
+	return answer
 }
 
 func describe(call messages.ToolCall) string {
