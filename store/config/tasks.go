@@ -27,7 +27,7 @@ type Tasks struct {
 		MaxEscalations    Count    `yaml:"max_escalations"`
 		ContextPackTokens Count    `yaml:"context_pack_tokens"`
 	} `yaml:"budgets"`
-	BuiltIn    BuiltIn    `yaml:"agent"`
+	BuiltIn    BuiltIn    `yaml:"builtin"`
 	Frontier   Frontier   `yaml:"frontier"`
 	Escalation Escalation `yaml:"escalation"`
 }
@@ -99,7 +99,7 @@ func (c *Config) validateTasks() *fault {
 		faultIf(c.Budgets.MaxAttempts < 1, "must be 1 or more", "budgets", "max_attempts"),
 		faultIf(c.Budgets.MaxLocalTokens < 1, "must be 1 or more", "budgets", "max_local_tokens"),
 		faultIf(c.Budgets.ContextPackTokens < leastPack, "must be 2000 or more", "budgets", "context_pack_tokens"),
-		faultIf(c.BuiltIn.MaxOutputTokens < 1, "must be 1 or more", "agent", "max_output_tokens"),
+		faultIf(c.BuiltIn.MaxOutputTokens < 1, "must be 1 or more", "builtin", "max_output_tokens"),
 		faultIf(c.Frontier.MaxPacketTokens < leastPack, "must be 2000 or more", "frontier", "max_packet_tokens"),
 		faultIf(!isAdviser && c.Frontier.Provider != Manual, "must be manual, an agent CLI or an agent of your own", "frontier", "provider"),
 	)

@@ -52,7 +52,7 @@ func LanguageOf(name string) Language {
 func (l Language) isJS() bool { return l == JavaScript || l == TypeScript }
 
 var testPath = lazy.Regexp(`(?i:(^|/)(specs?|testdata|__snapshots__|([^/]*[_.-])?(unit)?tests?([_.-][^/]*)?)/)` +
-	`|(^|/)(conftest\.py|tests?([_.-][^/]*)?\.\w+|[^/]*([_.-](tests?|spec)|[a-z0-9]Tests?)\.\w+)$`)
+	`|(^|/)(conftest\.py|tests?([_.-][^/]*)?\.\w+|[^/]*([_.-](tests?|spec)|[A-Za-z0-9]Tests?)\.\w+)$`)
 
 // IsTest reports whether a file is a test, or data for tests.
 func IsTest(name string) bool {

@@ -1,0 +1,64 @@
+package source
+
+import (
+	"go/parser"
+	gotoken "go/token"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestWhichFilesAreTests(t *testing.T) {
+	for name := range strings.FieldsSeq("a_test.go p/testdata/x.json tests/x.py test_a.py a.test.ts a.spec.js __tests__/a.js src/test/java/A.java ATest.java src/tests.rs spec/a_spec.rb test.sh") {
+		assert.True(t, IsTest(name), name)
+	}
+	for name := range strings.FieldsSeq("latest/a.go contest.py attestation/a.js test_helpers.go testing.rs src/Latest.java protest.c") {
+		assert.False(t, IsTest(name), name)
+	}
+}
+
+func TestHollowing(t *testing.T) {
+	for _, c := range []struct{ path, before, after, want string }{
+		{"a.py", "def f(a):\n    return 1\n", "def f(a, b=(1,)):\n    return 2\n\nclass C:\n    def __init__(self):\n        self.a = 1\n\n    async def g(self):\n        x = '''\nend'''\n        return x\n",
+			"def f(a, b=(1,)):\n    return 1\n\nclass C:\n    def __init__(self):\n        self.a = 1\n\n    async def g(self): return None\n"},
+		{"a.js", "", "const f = x => x + 1;\nexport async function g({ a }) { if (a) { return /[}]/; } }\nclass C { m(a) { return `}`; } }\nif (x) { y(); }",
+			"const f = x => { return undefined; };\nexport async function g({ a }) { return undefined; }\nclass C { m(a) { return undefined; } }\nif (x) { y(); }"},
+		{"a.ts", "", "export const f = <T>(a: T): { b: T } => ({ b: a });", "export const f = <T>(a: T): { b: T } => { return undefined as never; };"},
+		{"a.rs", "", "fn f<'a>(a: &'a str) -> Result<[u8; 2], E> { g('{') }\nfn h() -> io::Result<Vec<u8>> { x }\n#[cfg(test)]\nmod t { fn helper() { 1 } }",
+			"fn f<'a>(a: &'a str) -> Result<[u8; 2], E> { if true { return Ok(unimplemented!()); } g('{') }\nfn h() -> io::Result<Vec<u8>> { if true { return Ok(Default::default()); } x }\n#[cfg(test)]\nmod t { fn helper() { 1 } }"},
+		{"A.java", "", "class A {\n A() { x(); }\n public static int f(int a) throws E { return a; }\n String g() { return \"}\"; }\n}",
+			"class A {\n A() { x(); }\n public static int f(int a) throws E { return 0; }\n String g() { return null; }\n}"},
+		{"a.c", "void f(void) { a(); }", "void f(void) { b(); }\nchar *g(int a)\n{\n return 0 + a;\n}", "void f(void) { a(); }\nchar *g(int a)\n{ return 0; }"},
+	} {
+		assert.Equal(t, c.want, Compare(c.path, c.before, c.after).Hollow(Hollowing{Restore: true}), c.path)
+	}
+}
+
+func TestHollowGoStillParses(t *testing.T) {
+	hollow := Compare("a.go", "package a\nfunc F() int { return 1 }", "package a\nfunc F() int { return 2 }\nfunc (t *T) G(url string) (*url.URL, error) { return p(url) }").Hollow(Hollowing{Restore: true})
+	_, err := parser.ParseFile(gotoken.NewFileSet(), "", hollow, 0)
+	require.NoError(t, err)
+	assert.Contains(t, hollow, "func F() (_ int) { if true { { return 1 }; return };")
+	assert.Contains(t, hollow, "(_ *url.URL, _ error) { if true { return };")
+}
+
+func TestAnyTextCanBeRead(t *testing.T) {
+	pieces := strings.Split("func |fn |def |class |impl |f|test|it|(|)|{|}|[|]|=>|=|:|;|,|'|\"|`|\"\"\"|r#\"|/|//|/*|*/|#|#[test]|#[cfg(test)]|\\|\n|\r\n| |    | < | + |1|true|é|\ufeff|package a\n", "|")
+	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40), func(parts []string) string { return strings.Join(parts, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		path := "a." + rapid.SampledFrom(strings.Fields("go py js ts rs java c sh txt")).Draw(t, "ending")
+		before, after := text.Draw(t, "before"), text.Draw(t, "after")
+		f := Compare(path, before, after)
+		_, _, _, _ = f.Hollow(Hollowing{Restore: true}), f.OldCodeNewTests(), f.NewCodeOldTests(), f.NewNames()
+		for _, mutant := range f.Mutants() {
+			require.NotEqual(t, after, mutant.Text())
+		}
+		same := Compare(path, after, after)
+		require.Equal(t, after, same.Hollow(Hollowing{Constructors: true}))
+		require.Empty(t, same.Code.Added)
+		require.Empty(t, same.Tests.Removed)
+	})
+}
