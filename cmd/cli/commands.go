@@ -73,7 +73,7 @@ var groups = []struct {
 	{"Workspaces and code", []command{
 		{"workspace", "Group repositories for tasks and queries.", of[workspaceCmd]},
 		{"index", "Bring the code graph up to date.", of[indexCmd]},
-		{"intel", "Ask about definitions, calls and imports.", of[intelCmd]},
+		{"intel", "Ask about definitions, calls, imports and contracts.", of[intelCmd]},
 	}},
 	{"Models", []command{
 		{"hw", "Show this machine's CPU, memory, disk and GPUs.", of[hwCmd]},

@@ -18,13 +18,18 @@ type intelCmd struct {
 	Refs         intelPlacesCmd       `cmd:"" help:"Find the uses of a definition."`
 	Impls        intelPlacesCmd       `cmd:"" help:"Find what implements an interface or a method."`
 	Pack         intelPackCmd         `cmd:"" help:"Print the code that an agent would be given for a request."`
+	contractCmds
+}
+
+type repoScope struct {
+	workspaceFlag
+	Repo []string `short:"r" placeholder:"NAME" help:"Only these of the workspace's repositories."`
 }
 
 // queryScope is where a query looks.
 type queryScope struct {
-	workspaceFlag
-	Repo []string `short:"r" placeholder:"NAME" help:"Only these of the workspace's repositories."`
-	Root string   `placeholder:"DIR" help:"Only this worktree or checkout."`
+	repoScope
+	Root string `placeholder:"DIR" help:"Only this worktree or checkout."`
 }
 
 func (f queryScope) query(name string) messages.CodeQuery {

@@ -19,6 +19,7 @@ import (
 	"bcode/actors/gateway"
 	"bcode/actors/hardware"
 	"bcode/actors/inference"
+	"bcode/actors/kit/contracts"
 	"bcode/actors/notifier"
 	"bcode/actors/tasks"
 	"bcode/actors/upkeep"
@@ -66,6 +67,7 @@ type daemon struct {
 	board          *board.Board
 	boardInbox     *mailbox.Mailbox[messages.BoardInbox]
 	worktreesInbox *mailbox.Mailbox[messages.WorktreesInbox]
+	scanner        contracts.Scanner
 	importing      sync.Mutex
 	// core holds the core actors that have been started, in order.
 	core []string

@@ -65,6 +65,9 @@ func (d *daemon) ownerRoutes() []api.Route {
 		api.Handle(messages.ApplyPreset, direct(d.applyPreset)),
 		api.Handle(messages.DeletePreset, direct(d.deletePreset)),
 
+		api.Handle(messages.ListEndpoints, d.endpoints),
+		api.Handle(messages.ListLinks, d.links),
+
 		api.Handle(messages.ShowRuntime, snapshot(d.runtime)),
 		api.Handle(messages.StartRuntime, d.startRuntime),
 		api.Stream(messages.CallModel, d.chat),

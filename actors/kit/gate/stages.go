@@ -11,6 +11,7 @@ import (
 	"bcode/actors/kit/gate/plan"
 	"bcode/actors/kit/gate/results"
 	"bcode/actors/kit/gate/source"
+	"bcode/actors/kit/leaks"
 	"bcode/actors/kit/sandbox"
 	"bcode/messages"
 	"bcode/store/config"
@@ -142,7 +143,7 @@ func (j *judgement) runStage(ctx context.Context, t trial) (result messages.Stag
 
 	result = messages.StageResult{Name: t.Name, Seconds: t.seen.took.Seconds()}
 	if result.Result, result.Detail, err = j.assess(ctx, t); result.Result != messages.StagePassed {
-		result.Output = j.tail(t.seen.output)
+		result.Output = Tail(j.scanner(), t.seen.output)
 		result.Detail = j.scanner().Redact(result.Detail)
 	}
 	if t.IsTest() && (result.Result == messages.StagePassed || result.Result == messages.StagePreexisting) {
@@ -151,8 +152,8 @@ func (j *judgement) runStage(ctx context.Context, t trial) (result messages.Stag
 	return result, err
 }
 
-// tail leaves out the lines that say only that a test started or passed, which would crowd out the failures.
-func (j *judgement) tail(output string) string {
+// Tail leaves out the lines that say only that a test started or passed, which would crowd out the failures.
+func Tail(scanner leaks.Scanner, output string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(output) {
 		if !results.IsRoutine(line) {
@@ -161,7 +162,7 @@ func (j *judgement) tail(output string) string {
 	}
 	// The margin keeps a secret whole that the cut would split.
 	output = kept.String()
-	output = j.scanner().Redact(output[max(0, len(output)-2*outputTail):])
+	output = scanner.Redact(output[max(0, len(output)-2*outputTail):])
 	return strings.ToValidUTF8(output[max(0, len(output)-outputTail):], "")
 }
 

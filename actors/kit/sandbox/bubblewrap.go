@@ -52,7 +52,7 @@ func openBubblewrap(ctx context.Context, host Host) (_ backend, overlays bool, e
 		}
 	}
 	// Overlays need bubblewrap 0.11, Linux 5.11, and a file system that can hold one.
-	trial, err := host.tempDir("trial")
+	trial, err := host.TempDir("trial")
 	if err != nil {
 		return nil, false, err
 	}

@@ -59,7 +59,7 @@ func (h Host) askEngine(ctx context.Context, args ...string) error {
 
 // Build makes the image. from, if set, replaces the Debian image that it starts from.
 func (h Host) Build(ctx context.Context, from string, log io.Writer) error {
-	dir, err := h.tempDir("build")
+	dir, err := h.TempDir("build")
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (c containers) arguments(name, scratch string, j job) []string {
 }
 
 func (c containers) run(ctx context.Context, j job) (int, error) {
-	scratch, err := c.tempDir("run")
+	scratch, err := c.TempDir("run")
 	if err != nil {
 		return 0, err
 	}

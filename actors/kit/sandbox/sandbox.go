@@ -140,7 +140,8 @@ func (h Host) has(program string) bool {
 // threadLimit is for the kernel, which counts threads as processes.
 func (h Host) threadLimit() int { return 4 * max(int(h.Settings.Processes), 1024) }
 
-func (h Host) tempDir(purpose string) (string, error) {
+// TempDir makes a folder in the cache, which its caller removes.
+func (h Host) TempDir(purpose string) (string, error) {
 	parent := filepath.Join(h.Home.Cache(), "tmp")
 	made := os.MkdirAll(parent, 0o700)
 	dir, err := os.MkdirTemp(parent, purpose)
@@ -176,7 +177,7 @@ func Open(ctx context.Context, host Host) (_ *Sandbox, err error) {
 
 // Check runs a command that does nothing.
 func (s *Sandbox) Check(ctx context.Context) error {
-	dir, err := s.tempDir("check")
+	dir, err := s.TempDir("check")
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,128 @@
+package contracts
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/tools/txtar"
+	"pgregory.net/rapid"
+
+	"bcode/messages"
+)
+
+// scanTexts takes files whose paths start with their repository.
+func scanTexts(texts map[string]string) (all []Found) {
+	tree := &Tree{}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		tree.Files = append(tree.Files, File{Name: name})
+	}
+	for _, u := range unitsOf(tree, nil) {
+		var own []string
+		for _, f := range u.files {
+			own = append(own, texts[f.Name])
+		}
+		for _, f := range extract(u.files, own, func(string) (string, error) { return "", errors.New("no such file") }) {
+			f.Repo, _, _ = strings.Cut(f.File, "/")
+			all = append(all, f)
+		}
+	}
+	sortByPlace(all)
+	return all
+}
+
+// samples are files whose endpoints are listed in the archive's comment.
+func samples(t *testing.T) (texts map[string]string, want string) {
+	archive, err := txtar.ParseFile("testdata/samples.txtar")
+	require.NoError(t, err)
+	texts = map[string]string{}
+	for _, f := range archive.Files {
+		texts[f.Name] = string(f.Data)
+	}
+	return texts, string(archive.Comment)
+}
+
+func TestEndpointsInEachLanguage(t *testing.T) {
+	texts, want := samples(t)
+	var got strings.Builder
+	for _, f := range Confirmed(scanTexts(texts)) {
+		fmt.Fprintf(&got, "%s:%d %s %s (%s)\n", f.File, f.Line, f.Kind, f.Name, f.Confidence)
+	}
+	assert.Equal(t, want, got.String())
+}
+
+func TestDamagedFilesGiveLinesThatExist(t *testing.T) {
+	texts, _ := samples(t)
+	names := slices.Sorted(maps.Keys(texts))
+	rapid.Check(t, func(t *rapid.T) {
+		for _, name := range names {
+			text := texts[name]
+			from := rapid.IntRange(0, len(text)).Draw(t, "from")
+			to := rapid.IntRange(from, len(text)).Draw(t, "to")
+			text = text[:from] + rapid.StringOfN(rapid.RuneFrom([]rune("(){}[]\"'`,+=:\\\n @é")), 0, 4, -1).Draw(t, "put") + text[to:]
+			for _, f := range scanTexts(map[string]string{name: text}) {
+				require.True(t, 1 <= f.Line && f.Line <= strings.Count(text, "\n")+1, "%+v in %q", f, text)
+			}
+		}
+	})
+}
+
+func TestHostileFilesTakeLittleTime(t *testing.T) {
+	const n = 20_000
+	doubling := "package a\nconst c0 = \"/x\"\n"
+	for i := range 60 {
+		doubling += fmt.Sprintf("const c%d = c%d+c%[2]d+c%[2]d+c%[2]d+c%[2]d+c%[2]d+c%[2]d+c%[2]d\n", i+1, i)
+	}
+	for name, text := range map[string]string{
+		"a/nested.js":   strings.Repeat("app.get(", n) + strings.Repeat(")", n),
+		"a/doubling.go": doubling + "func f() { http.Get(c60) }",
+		"a/sum.go":      "package a\nvar x = \"/a\"" + strings.Repeat(" + y", n),
+		"a/chain.go":    "package a\nvar x = http" + strings.Repeat(`.Get("/a")`, n),
+		"a/deep.proto":  strings.Repeat("message A {", n),
+		"a/deep.json":   `{"openapi": "3.0.0", "paths": ` + strings.Repeat("[", n),
+		"a/circle.yaml": "openapi: 3.0.0\npaths: &a\n  <<: *a\n  /a: {$ref: '#/paths/~1a'}\n",
+	} {
+		began := time.Now()
+		found := scanTexts(map[string]string{name: text})
+		assert.Less(t, time.Since(began), 5*time.Second, name)
+		if MayDefine(name) {
+			require.Len(t, found, 1, name)
+			assert.Equal(t, messages.UnreadableDefinition, found[0].Kind, name)
+		}
+	}
+}
+
+func TestACallFindsItsRouteInAnySpelling(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fixed := "/" + rapid.StringMatching(`[a-z]{1,6}(/[a-z]{1,6}){0,2}`).Draw(t, "fixed")
+		parameter := rapid.SampledFrom([]string{":id", "{id}", "<int:id>", "{id:[0-9]+}"}).Draw(t, "parameter")
+		url := rapid.SampledFrom([]string{"`${base}%s/${id}`", "'https://host:80%s/7?x=/y'", `base + "%s/" + id + "/"`}).Draw(t, "url")
+		pairs := Links(scanTexts(map[string]string{
+			"server/a.js": fmt.Sprintf("app.get('%s/%s', h)\napp.post('%[1]s/%[2]s', h)\napp.get('%[1]s/Other', h)\napp.get('%[1]s', h)", fixed, parameter),
+			"client/a.js": "fetch(" + fmt.Sprintf(url, fixed) + ")",
+		}), messages.HTTPLink)
+		require.Len(t, pairs, 1)
+		require.Equal(t, "GET "+fixed+"/{}", pairs[0].Contract)
+	})
+}
+
+func TestOwnTablesAndAmbiguousServices(t *testing.T) {
+	service := "syntax = \"proto3\"; package %s; option go_package = \"example.com/%[1]s/pb\"; service Orders { rpc Get(A) returns (A); }"
+	all := scanTexts(map[string]string{
+		"a/a.sql": "create table users (id int); select * from users;", "b/b.sql": "create table users (id int);",
+		"a/a.proto": fmt.Sprintf(service, "a"), "b/b.proto": fmt.Sprintf(service, "b"),
+		"go/c.go": "package c\nimport \"example.com/b/pb\"\nfunc f() { pb.NewOrdersClient(c).Get(ctx, in) }",
+		"py/c.py": "import grpc\nOrdersStub(channel).Get(request)",
+	})
+	var got []string
+	for _, p := range Links(all, messages.SQLLink, messages.GRPCDefLink) {
+		got = append(got, fmt.Sprint(p.From.Repo, ">", p.To.Repo, " ", p.Ambiguous))
+	}
+	assert.ElementsMatch(t, []string{"go>b false", "py>a true", "py>b true"}, got)
+}
