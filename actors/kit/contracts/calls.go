@@ -115,6 +115,7 @@ func (f *finder) call(c call) {
 		f.request(c.methods("method", "get")[0], append(c.option("url"), first)[0], c.line)
 	case slices.Contains(publishes, name) || (name == "send" && strings.Contains(strings.ToLower(c.receiver), "producer")):
 		f.topics(messages.TopicPublish, c)
+	case name == "consume" && !mentions(strings.ToLower(c.receiver), "ch", "consumer", "queue"): // as a lexer does
 	case slices.Contains(subscribes, name):
 		f.topics(messages.TopicSubscribe, c)
 	case name == "route" || name == "send" || name == "fetch" || name == "request" || c.receiver == "":

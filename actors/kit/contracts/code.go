@@ -2,6 +2,7 @@ package contracts
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"bcode/actors/kit/gate/source"
@@ -18,7 +19,8 @@ type codeFile struct {
 	language      source.Language
 	plain, masked string
 	closing       map[int]int
-	// constants are the names that the file assigns to just once, read when one is first needed.
+	// assigned is read when a name is first needed, and constants are the names worked out so far.
+	assigned  map[string][]span
 	constants map[string]value
 }
 
@@ -27,7 +29,6 @@ type span struct{ from, to int }
 
 var (
 	envProperty = lazy.Regexp(`\b(?:process|import\.meta)\.env(?:\.([A-Za-z_]\w*)|\[["'](\w+)["']\])|\benviron\[["'](\w+)["']\]|\benv::var\("(\w+)"`)
-	assignment  = lazy.Regexp(`(?m)^[ \t]*(?:export\s+)?(?:const\s+|let\s+|var\s+)?(\w+)\s*(?::\s*\w+\s*)?=[ \t]*([^=>\n][^;\n]*)`)
 	// A placeholder is in a template of JavaScript or an f-string of Python.
 	placeholder = lazy.Regexp(`\$?\{([^{}]*)\}`)
 )
@@ -35,9 +36,7 @@ var (
 func (f *finder) codeFile() {
 	c := &codeFile{finder: f, language: source.LanguageOf(f.file)}
 	c.plain, c.masked, c.closing = source.Masks(c.language, f.text)
-	if mentions(c.plain, ".env", "environ", "env::") {
-		f.addEach(messages.EnvRead, envProperty, c.plain)
-	}
+	eachNear("env", envProperty, c.plain, func(name string, offset int) { f.add(messages.EnvRead, name, messages.ExactName, f.line(offset)) })
 	for i := 0; i < len(c.masked); i++ {
 		switch c.masked[i] {
 		case '(':
@@ -48,10 +47,8 @@ func (f *finder) codeFile() {
 			i = end - 1
 		}
 	}
-	if mentions(c.plain, "grpc", "Grpc", "_pb", "proto", "tonic") || c.language == source.Java {
-		c.protoImports()
-		c.services()
-	}
+	c.protoImports()
+	c.services()
 }
 
 func placeholderFree(text string) string {
@@ -178,24 +175,39 @@ func (c *codeFile) term(s span) value {
 	return v.plus(literal(text))
 }
 
+// constant knows a name only if the file gives it the same value wherever it assigns to it.
 func (c *codeFile) constant(name string) value {
-	if !variableName.In(name) {
+	if c.assigned == nil {
+		c.findAssignments()
+	}
+	if known, done := c.constants[name]; done {
+		return known
+	} else if len(c.assigned[name]) == 0 {
 		return unknown()
 	}
-	if c.constants == nil {
-		c.constants = map[string]value{}
-		for _, match := range assignment().FindAllStringSubmatchIndex(c.masked, -1) {
-			assigned, v := c.masked[match[2]:match[3]], c.valuesOf([]span{{match[4], match[5]}})[0].named()
-			if earlier, again := c.constants[assigned]; again && earlier != v {
-				v = unknown()
-			}
-			c.constants[assigned] = v
+	c.constants[name] = unknown() // it may be given by itself
+	if values := slices.Compact(c.valuesOf(c.assigned[name])); len(values) == 1 {
+		c.constants[name] = values[0].named()
+	}
+	return c.constants[name]
+}
+
+// findAssignments reads lines such as `export const NAME: string = value;`.
+func (c *codeFile) findAssignments() {
+	c.assigned, c.constants = map[string][]span{}, map[string]value{}
+	end := 0
+	for line := range strings.Lines(c.masked) {
+		end += len(line)
+		left, right, _ := strings.Cut(line, "=")
+		left, _, _ = strings.Cut(strings.TrimSpace(left), ":")
+		for _, keyword := range []string{"export ", "const ", "let ", "var "} {
+			left = strings.TrimPrefix(left, keyword)
+		}
+		written, _, _ := strings.Cut(right, ";")
+		if strings.TrimSpace(written) != "" && written[0] != '=' && written[0] != '>' && left != "" && !strings.ContainsAny(left, " .([\"") {
+			c.assigned[left] = append(c.assigned[left], span{end - len(right), end - len(right) + len(written)})
 		}
 	}
-	if v, ok := c.constants[name]; ok {
-		return v
-	}
-	return unknown()
 }
 
 var (
@@ -217,10 +229,10 @@ func (c *codeFile) protoImports() {
 			c.add(messages.ProtoImport, name, confidence, c.line(offset)).Tentative = true
 		}
 	}
-	each(generatedModule, c.plain, func(stem string, offset int) { add(stem+".proto", messages.PartialName, offset) })
-	each(protoPath, c.plain, func(name string, offset int) { add(path.Base(name), messages.PartialName, offset) })
+	eachNear("_pb", generatedModule, c.plain, func(stem string, offset int) { add(stem+".proto", messages.PartialName, offset) })
+	eachNear(".proto", protoPath, c.plain, func(name string, offset int) { add(path.Base(name), messages.PartialName, offset) })
 	if c.language == source.Java {
-		each(javaImport, c.masked, func(name string, offset int) { add(name, messages.ResolvedName, offset) })
+		eachNear("import", javaImport, c.masked, func(name string, offset int) { add(name, messages.ResolvedName, offset) })
 	}
 }
 
@@ -243,7 +255,7 @@ func (c *codeFile) services() {
 			})
 		})
 	}
-	if mentions(c.plain, "grpc", "Grpc", "tonic") {
+	if mentions(c.plain, "grpc", "Grpc", "tonic::", "_client::", "_server::") {
 		offer(messages.GRPCCall, grpcClient, methodCall)
 		offer(messages.GRPCHandler, grpcServer, methodBody)
 	}

@@ -81,6 +81,7 @@ func TestHostileFilesTakeLittleTime(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"a/nested.js":   strings.Repeat("app.get(", n) + strings.Repeat(")", n),
+		"a/circle.js":   "const a = b + b\nconst b = a + a\nfetch(a)",
 		"a/doubling.go": doubling + "func f() { http.Get(c60) }",
 		"a/sum.go":      "package a\nvar x = \"/a\"" + strings.Repeat(" + y", n),
 		"a/chain.go":    "package a\nvar x = http" + strings.Repeat(`.Get("/a")`, n),

@@ -145,9 +145,18 @@ func each(pattern lazy.Pattern, text string, visit func(group string, offset int
 	}
 }
 
-// addEach adds an exact endpoint for each match in a text that has the file's offsets.
-func (f *finder) addEach(kind messages.EndpointKind, pattern lazy.Pattern, text string) {
-	each(pattern, text, func(name string, offset int) { f.add(kind, name, messages.ExactName, f.line(offset)) })
+// eachNear is each for just the lines that have a word, which is many times quicker on a long text.
+func eachNear(word string, pattern lazy.Pattern, text string, visit func(group string, offset int)) {
+	for done := 0; ; {
+		at := strings.Index(text[done:], word)
+		if at < 0 {
+			return
+		}
+		start := done + strings.LastIndexByte(text[done:done+at], '\n') + 1
+		line, _, _ := strings.Cut(text[start:], "\n")
+		each(pattern, line, func(group string, offset int) { visit(group, start+offset) })
+		done = start + len(line)
+	}
 }
 
 // extract takes the files of one unit.

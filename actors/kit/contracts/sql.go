@@ -32,7 +32,7 @@ func (f *finder) maybeSQL(v value, line int) {
 
 func (f *finder) sql(text string, confidence messages.Confidence, lineAt func(offset int) int) {
 	text = sqlNoise().ReplaceAllStringFunc(text, func(noise string) string { return strings.Repeat(" ", len(noise)) })
-	skipped := map[string]bool{"lateral": true, "only": true}
+	skipped := map[string]bool{"lateral": true, "only": true, "on": true, "of": true}
 	each(sqlAliases, text, func(name string, _ int) { skipped[strings.ToLower(name)] = true })
 	add := func(kind messages.EndpointKind, written string, offset int) {
 		table := strings.ToLower(strings.Trim(written[strings.LastIndex(written, ".")+1:], "\"`[]("))

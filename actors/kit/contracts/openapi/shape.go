@@ -95,6 +95,8 @@ func (e *excerpt) copy(at place, under string, isSchema bool, depth int) *yaml.N
 		case !isSchema:
 			return e.copy(target, under, false, depth+1)
 		}
+		// Each schema along a chain of references may add to the next, so only one step is taken.
+		target, _ = e.lookUp(at.file, ref)
 		put(copied, "$ref", scalar(e.home+e.name(target, ref)))
 	}
 	for _, item := range yamls.Items(at.node) {

@@ -33,9 +33,10 @@ type Mention struct {
 func Parse(name, text string) (*File, error) {
 	depth := 0
 	for _, c := range []byte(text) {
-		if c == '}' {
+		switch c {
+		case '}':
 			depth = max(depth-1, 0)
-		} else if c == '{' {
+		case '{':
 			if depth++; depth > maxDepth {
 				return nil, fmt.Errorf("it nests deeper than %d levels", maxDepth)
 			}
