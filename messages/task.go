@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
@@ -80,6 +81,8 @@ type Task struct {
 	From      string     `json:"from,omitempty"`
 	Trial     bool       `json:"trial,omitempty"`
 	Repos     []TaskRepo `json:"repos"`
+	// Outside are the workspace's other repositories, whose links to these are checked too.
+	Outside []Repository `json:"outside,omitempty"`
 	RunOptions
 	// Agent is the one of Agents that has the work. Holds are why others cannot take it.
 	Agent string             `json:"agent"`
@@ -360,9 +363,11 @@ type RepoReport struct {
 type TaskReports struct {
 	Task    string       `json:"task_id"`
 	Reports []RepoReport `json:"reports"`
+	// Compatibility is nil unless the change affects a link between repositories.
+	Compatibility *Compatibility `json:"compatibility"`
 }
 
-// Verdict is the worst of the reports'.
+// Verdict is the worst of the reports'. A link that is not shown to be compatible withholds task_verified.
 func (r TaskReports) Verdict() (verdict Verification, summary string) {
 	order := []Verification{Failing, Incomplete, TargetedPass, TestsGreen, TaskVerified}
 	if len(r.Reports) == 0 {
@@ -371,6 +376,10 @@ func (r TaskReports) Verdict() (verdict Verification, summary string) {
 	worst := slices.MinFunc(r.Reports, func(a, b RepoReport) int {
 		return slices.Index(order, a.Verification) - slices.Index(order, b.Verification)
 	})
+	if c := r.Compatibility; c != nil && (c.Result == Broken || (c.Result == Untested && worst.Verification == TaskVerified)) {
+		link := c.Links[0]
+		return map[CompatResult]Verification{Broken: Failing, Untested: TestsGreen}[c.Result], fmt.Sprintf("Each repository passes, but a link between them is %s: %s.", c.Result, link.Reason)
+	}
 	if len(r.Reports) > 1 {
 		return worst.Verification, worst.Repo + ": " + worst.Summary
 	}

@@ -85,6 +85,7 @@ const (
 	AboutEvidence    RemarkKind = "evidence"
 	AboutFlakiness   RemarkKind = "flaky"
 	AboutMutation    RemarkKind = "mutation"
+	AboutLinks       RemarkKind = "compatibility"
 	AboutBase        RemarkKind = "preexisting"
 	AboutSideEffects RemarkKind = "side-effects"
 )

@@ -31,8 +31,11 @@ func checkText(what string, texts ...string) error {
 	return nil
 }
 
+// Chooser gives the repositories that a new task is to work in, and the rest of their workspace.
+type Chooser func() (chosen messages.Workspace, outside []messages.Repository, err error)
+
 // Create makes a task in the workspace's repositories, or in those of the task that it follows.
-func (t *Tasks) Create(ctx context.Context, wish messages.NewTask, workspace func() (messages.Workspace, error)) (messages.Task, error) {
+func (t *Tasks) Create(ctx context.Context, wish messages.NewTask, workspace Chooser) (messages.Task, error) {
 	if made, err := t.Store.TaskMadeBy(wish.Token); made != "" || err != nil {
 		return t.Store.Task(made)
 	}
@@ -87,9 +90,9 @@ func (t *Tasks) folder(id string) string {
 	return home.Task(id)
 }
 
-func startFromHead(ctx context.Context, g git.Git, task *messages.Task, dir string, workspace func() (messages.Workspace, error)) error {
-	w, err := workspace()
-	task.Workspace = w.Name
+func startFromHead(ctx context.Context, g git.Git, task *messages.Task, dir string, workspace Chooser) error {
+	w, outside, err := workspace()
+	task.Workspace, task.Outside = w.Name, outside
 	here, _ := git.Root(dir)
 	for _, repo := range w.Repos {
 		// Someone who stands in another worktree of the repository means that one.
@@ -115,7 +118,7 @@ func (t *Tasks) inherit(ctx context.Context, g git.Git, task *messages.Task, fro
 	} else if earlier.Running {
 		return fmt.Errorf("%s is still running: wait for it, or guide it with `bcode task run %[1]s --clarify TEXT`", earlier.ID)
 	}
-	task.From, task.Workspace, task.Agents, task.Model = earlier.ID, earlier.Workspace, earlier.Agents, earlier.Model
+	task.From, task.Workspace, task.Outside, task.Agents, task.Model = earlier.ID, earlier.Workspace, earlier.Outside, earlier.Agents, earlier.Model
 	task.Decisions = append(append(task.Decisions, messages.Decision{
 		Source: messages.ByPolicy, Text: "This builds on the work of an earlier task, which was: " + messages.Brief(earlier.Request, 500),
 	}), earlier.Unheard()...)
@@ -297,6 +300,22 @@ func (t *Tasks) Save(ctx context.Context, wish messages.TaskShell) (messages.Tas
 		return task, err
 	}
 	return t.worktrees(task.ID, wish.Env).checkpoint(ctx, "Work by hand")
+}
+
+// Reports are the gate's last, marked where the work has moved on since.
+func (t *Tasks) Reports(id string) (reports messages.TaskReports, err error) {
+	task, err := t.Store.Task(id)
+	if err == nil {
+		reports, err = t.Store.Reports(task.ID)
+	}
+	if reports.Compatibility != nil {
+		heads := map[string]string{}
+		for _, repo := range task.Repos {
+			heads[repo.Name] = repo.Head
+		}
+		reports.Compatibility.MarkStale(heads)
+	}
+	return reports, err
 }
 
 // Record takes the verdict of a gate that the user ran.

@@ -28,6 +28,7 @@ var htmlComment = lazy.Regexp(`(?s)<!--.*?-->`)
 // understand ends the set-up. An agent CLI reads the request for itself, so that it goes to no other model.
 func (r *run) understand(ctx context.Context) error {
 	if r.task.Contract == nil && bool(r.Config().Task.Contract) && r.isBuiltIn(r.task.Agent) {
+		r.say(messages.TaskWaitingNote, "the model reads the request")
 		guided := len(r.task.Decisions)
 		contract, err := r.makeContract(ctx)
 		// Any other failure of the model meets the attempt too, which knows what to do about it.

@@ -122,5 +122,13 @@ func findings(reports messages.TaskReports) string {
 			}
 		}
 	}
+	if reports.Compatibility != nil {
+		for _, link := range reports.Compatibility.Links {
+			fmt.Fprintf(&text, "- The %s link %s, from %s to %s, is %s: %s. %s\n", link.Kind, link.Contract, link.Dependent.Where(), link.Provider.Where(), link.Result, link.Reason, strings.Join(link.Breaking, "; "))
+			for _, run := range link.Runs {
+				text.WriteString(run.Output)
+			}
+		}
+	}
 	return text.String()
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"bcode/actors/kit/compat"
 	"bcode/actors/kit/gate"
 	"bcode/messages"
 )
@@ -41,10 +42,10 @@ func (r *run) judge(ctx context.Context) (reports messages.TaskReports, err erro
 			r.say(messages.StageNote, fmt.Sprintf("%s: %s %s", stage.Name, stage.Result, stage.Detail))
 		},
 	}
-	reports, err = g.JudgeTask(ctx, r.task, false)
+	reports, err = compat.JudgeTask(ctx, g, r.task, false)
 	if verdict, _ := reports.Verdict(); err == nil && verdict == messages.TargetedPass {
 		if err = r.record(func(e *entry) { e.Verification, e.Summary = reports.Verdict() }); err == nil {
-			reports, err = g.JudgeTask(ctx, r.task, true)
+			reports, err = compat.JudgeTask(ctx, g, r.task, true)
 		}
 	}
 	if err != nil {
@@ -102,10 +103,16 @@ func shortcoming(reports messages.TaskReports, asked []messages.RemarkKind) (mes
 			return messages.AboutEvidence, in + "no test shows that the change works. Add one that fails without the change and passes with it; if no behaviour is meant to change, change nothing and say so"
 		}
 	}
+	if c := reports.Compatibility; c != nil && c.HasGap(messages.NotExercised) && !slices.Contains(asked, messages.AboutLinks) {
+		return messages.AboutLinks, "no test reaches a link between repositories that the change affects. Add one"
+	}
 	return "", ""
 }
 
 func signatureOf(reports messages.TaskReports) string {
+	if c := reports.Compatibility; c != nil && c.Result == messages.Broken {
+		return messages.Brief("compat: "+c.Links[0].Reason, 200)
+	}
 	for _, report := range reports.Reports {
 		for _, stage := range report.Stages {
 			if stage.Result == messages.StageFailed {

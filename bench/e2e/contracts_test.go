@@ -234,3 +234,20 @@ func TestCompatibilityInTheSandbox(t *testing.T) {
 	assert.Equal(t, []messages.Gap{messages.NotExercised}, links["openapi shop"].Gaps)
 	assert.Contains(t, links["grpc_def orders"].Reason, "fail with its own change")
 }
+
+func TestABrokenLinkFailsATasksAttempt(t *testing.T) {
+	t.Parallel()
+	s := threeServices(withTasks(t, "budgets: {max_attempts: 2}", map[string]string{"breaker": `
+if [ $BCODE_ATTEMPT = 1 ]; then sed -i 's/    get:/    delete:/' openapi.yaml; else sed -i 's/    delete:/    get:/' openapi.yaml; ` + mend + `; fi`}))
+	_, err := s.Commit(s.Root+"/api", shellProject)
+	require.NoError(t, err)
+	task := s.task(3, "create", "--run", "--agent", "breaker", "-r", "api", "--max-attempts", "1", "drop receipts")
+	assert.Contains(t, task.History[0].Signature, "compat: ")
+	assert.Contains(t, s.ok("task", "status", task.ID), "GET /receipts/{} was removed")
+
+	s.write(task.Repos[0].Worktree+"/note", "by hand")
+	s.exits(1, "task", "apply", task.ID)
+	assert.True(t, decode[messages.TaskReports](s.user, "task", "status", task.ID).Compatibility.Stale)
+	assert.Equal(t, messages.TaskVerified, s.task(0, "run", task.ID, "--max-attempts", "2").Verification)
+	assert.Regexp(t, "openapi link GET /receipts/{}, from shop@.* is broken", s.read("user/breaker/prompt2"))
+}

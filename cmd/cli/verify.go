@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"bcode/actors/kit/compat"
 	"bcode/actors/kit/gate"
 	"bcode/actors/kit/git"
 	"bcode/actors/kit/sandbox"
@@ -60,7 +61,7 @@ func (c taskVerifyCmd) Run(s *session) error {
 	}
 	var reports messages.TaskReports
 	err = s.withGate(c.unsafeFlag, func(ctx context.Context, g gate.Gate) (err error) {
-		reports, err = g.JudgeTask(ctx, task, c.Full)
+		reports, err = compat.JudgeTask(ctx, g, task, c.Full)
 		return err
 	})
 	if _, isFailure := errors.AsType[*messages.Failure](err); isFailure {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 
 	"bcode/actors/api"
 	"bcode/actors/kit/agents"
@@ -20,13 +21,7 @@ func (d *daemon) taskRoutes() []api.Route {
 	t := d.tasks
 	return []api.Route{
 		api.Handle(messages.CreateTask, fresh(d, func(ctx context.Context, wish messages.NewTask) (messages.Task, error) {
-			return t.Create(ctx, wish, func() (messages.Workspace, error) {
-				if wish.Trial {
-					root, err := git.Root(wish.Scope.Shell.Repo)
-					return messages.Workspace{Repos: []messages.Repository{{Name: filepath.Base(root), Path: root}}}, err
-				}
-				return d.reposIn(wish.Scope)
-			})
+			return t.Create(ctx, wish, func() (messages.Workspace, []messages.Repository, error) { return d.reposOfTask(wish) })
 		})),
 		api.Handle(messages.RunTask, fresh(d, d.runTask)),
 		api.Handle(messages.InterruptTask, t.Interrupt),
@@ -40,7 +35,7 @@ func (d *daemon) taskRoutes() []api.Route {
 		})),
 		api.Stream(messages.FollowTask, t.Follow),
 		api.Handle(messages.DiffTask, t.Diff),
-		api.Handle(messages.ShowReports, direct(ofTask(d, d.store.Reports))),
+		api.Handle(messages.ShowReports, direct(t.Reports)),
 		api.Handle(messages.RecordReports, direct(t.Record)),
 		api.Handle(messages.RecordApplied, t.Applied),
 		api.Handle(messages.ProposeReview, fresh(d, t.Review)),
@@ -70,6 +65,16 @@ func ofTask[Out any](d *daemon, read func(id string) (Out, error)) func(string) 
 		}
 		return read(task.ID)
 	}
+}
+
+func (d *daemon) reposOfTask(wish messages.NewTask) (chosen messages.Workspace, outside []messages.Repository, err error) {
+	if wish.Trial {
+		root, err := git.Root(wish.Scope.Shell.Repo)
+		return messages.Workspace{Repos: []messages.Repository{{Name: filepath.Base(root), Path: root}}}, nil, err
+	}
+	chosen, chosenErr := d.reposIn(wish.Scope)
+	whole, err := d.workspaceOf(wish.Scope)
+	return chosen, slices.DeleteFunc(whole.Repos, func(repo messages.Repository) bool { return slices.Contains(chosen.Repos, repo) }), cmp.Or(chosenErr, err)
 }
 
 // runTask leaves with the keeper all that the next daemon needs to go on.

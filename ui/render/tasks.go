@@ -143,12 +143,15 @@ func lines(all []string) string { return strings.Join(all, "\n") + "\n" }
 
 // Reports names the repository of each report, if there are several.
 func Reports(reports messages.TaskReports) string {
-	if len(reports.Reports) == 1 {
+	if len(reports.Reports) == 1 && reports.Compatibility == nil {
 		return Report(reports.Reports[0].Report)
 	}
 	var text strings.Builder
 	for _, report := range reports.Reports {
 		text.WriteString("== " + report.Repo + "\n" + Report(report.Report) + "\n")
+	}
+	if reports.Compatibility != nil {
+		text.WriteString(Compatibility(*reports.Compatibility) + "\n")
 	}
 	verdict, summary := reports.Verdict()
 	return text.String() + Verdict(verdict) + "\n" + messages.Brief(summary, 2000) + "\n"
