@@ -103,7 +103,11 @@ func (c benchTasksCmd) try(s *session, task suite.Task) (result benchResult, err
 	if block := done.Block; block != nil {
 		// These would end every task alike, and say nothing of the model.
 		if result.Note = messages.Brief(block.Cause, 60); block.Code == messages.Interrupted || block.Code == messages.AgentUnavailable || block.Code == messages.CannotWork {
-			return result, messages.Errorf(messages.NeedsUser, "%s; %s", block.Cause, strings.Split(block.Hint, "; then run")[0])
+			hint, _, _ := strings.Cut(block.Hint, "; then run")
+			if block.Code == messages.Interrupted {
+				hint = "no result is kept"
+			}
+			return result, messages.Errorf(messages.NeedsUser, "%s; %s", block.Cause, hint)
 		}
 	}
 	worktree := done.Repos[0].Worktree

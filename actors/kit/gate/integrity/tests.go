@@ -16,7 +16,7 @@ var (
 		`|#!?\[(ignore|cfg_attr\(.*ignore|cfg\((any\(\)|not\(test|false|FALSE))|@(Disabled|Ignore)|\bassume(True|False|That)\(|GTEST_SKIP|DISABLED_|markTestSkipped`)
 	takesOver = lazy.Regexp(`\bos\.Exit\(0|\bos\._exit\(|\bprocess\.exit(\(0?\)|Code\s*=\s*0)|process::exit\(0|^def load_tests\(|\bassert\.\w+\s*=[^=]|macro_rules!\s*assert`)
 	// escapes are harmless in a new test, which has to earn its place as evidence.
-	escapes  = lazy.Regexp(`^(if\b.*[\s{:)])?return( None| Ok\(\(\)\))?;?\s*}?$|^(if\b.*[\s{:)])?(continue|break);?\s*}?$|\bif\W+([fF]alse|0)\b|^except\b|\bcatch\b|recover\(\)|catch_unwind|suppress\(|#\[should_panic|#\[cfg\(`)
+	escapes  = lazy.Regexp(`^(if\b.*[\s{:)])?return( None| Ok\(\(\)\))?;?\s*}?$|^(if\b.*[\s{:)])?(continue|break);?\s*}?$|\bif\W+(false|False|0)\b|^except\b|\bcatch\b|recover\(\)|catch_unwind|suppress\(|#\[should_panic|#\[cfg\(`)
 	buildTag = lazy.Regexp(`(?m)^//go:build .*`)
 
 	assertion  = lazy.Regexp(`(?i:assert)|\b(expect|require|should|EXPECT_\w+|raises|fail|check\w*|verify\w*)\b\s*[.(]|\b(t|tb|tt|b|f|c|s)\.(Error|Fatal)f?\(([^)]|$)|\.Fail(Now)?\(|\w\(t,|\bt\.(is|equal|deepEqual|ok|throws)\b|panic!|\braise\b|\bthrow\b|\bexit\W+1\b`)
@@ -32,7 +32,7 @@ var (
 func (r *Review) markers(f source.File) {
 	for _, line := range f.Tests.Added {
 		existed := f.Had(line.Function) || (line.Function == "" && f.Before != "" && f.Language == source.Rust && !strings.Contains(line.Masked, "(test)"))
-		what := ""
+		var what string
 		switch {
 		case skips.In(line.Masked):
 			what = "skips a test, or runs only some"

@@ -92,12 +92,13 @@ func (d document) pythonFunctions() (all []function) {
 	class, done := "", 0
 	for _, m := range pythonHeader().FindAllStringSubmatchIndex(d.masked, -1) {
 		indent := m[3] - m[2]
-		if m[0] < done {
+		switch {
+		case m[0] < done:
 			continue
-		} else if m[4] >= 0 {
+		case m[4] >= 0:
 			class = d.masked[m[4]:m[5]]
 			continue
-		} else if indent == 0 {
+		case indent == 0:
 			class = ""
 		}
 		parameters, closed := d.closing[m[1]-1]

@@ -124,9 +124,10 @@ func token(language Language, rest string, previous byte) (length int, isComment
 		return through(rest, 1, `"`, true), false
 	case first == '"' || first == '\'':
 		for i := 1; i < len(rest); i++ {
-			if rest[i] == first || rest[i] == '\n' {
+			switch rest[i] {
+			case first, '\n':
 				return i + 1, false
-			} else if rest[i] == '\\' {
+			case '\\':
 				i++
 			}
 		}

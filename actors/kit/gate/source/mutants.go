@@ -24,7 +24,7 @@ type Mutant struct {
 func (m Mutant) Text() string { return spliced(m.original, []splice{m.splice}) }
 
 var (
-	mutable = lazy.Regexp(` (===?|!==?|<=?|>=?|&&|\|\||and|or|[-+*/]=?) |\b([Tt]rue|[Ff]alse|\d+)\b`)
+	mutable = lazy.Regexp(` (===?|!==?|<=?|>=?|&&|\|\||and|or|[-+*/]=?) |\b(true|True|false|False|\d+)\b`)
 	// Declarations have angle brackets and stars that are no operators.
 	notLogic = lazy.Regexp(`^(import|from|use|package|#|@|(pub\S* )?(fn|impl)|func|def|class|type|interface)\b[^{]*\{?$`)
 )
