@@ -113,6 +113,7 @@ func (t *Tree) StartFamily(actors ...Actor) (end func() error) {
 				return err
 			}
 			t.Forget(actor.Name)
+			t.logs.Forget(actor.Name)
 		}
 		return t.groups[group].Remove(token)
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -281,6 +282,11 @@ func (t *Tasks) CleanUp(ctx context.Context, wish messages.TaskShell) (messages.
 	}
 	if err = cmp.Or(err, t.Store.SaveTurns(task.ID, nil, 0)); err != nil {
 		return task, err
+	}
+	// Its activity, which stays, has all that matters of its logs.
+	logs, _ := fs.Glob(os.DirFS(t.Home.Logs), actorOf(task.ID)+"*") // an id has no special characters
+	for _, name := range logs {
+		_ = os.RemoveAll(filepath.Join(t.Home.Logs, name))
 	}
 	_ = os.Remove(t.folder(task.ID)) // unless it holds packets
 	if t.release(ctx, task.ID); task.Trial {

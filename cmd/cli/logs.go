@@ -12,7 +12,7 @@ import (
 )
 
 type logsCmd struct {
-	Names  []string `arg:"" optional:"" name:"actor" help:"Actors or groups, such as codex, services/web or bridges. The default is all."`
+	Names  []string `arg:"" optional:"" name:"actor" help:"Actors or groups, such as codex, services/web or bridges. The default is all but tasks."`
 	Agents []string `aliases:"agent" placeholder:"NAME" help:"The same, as a flag."`
 	tailFlags
 }
@@ -32,6 +32,10 @@ func (c logsCmd) Run(s *session) error {
 	actors, err := pickBy(possibleActors(s, dir), slices.Concat(c.Names, c.Agents), func(actor string) string { return actor })
 	if err != nil {
 		return err
+	}
+	if len(c.Names)+len(c.Agents) == 0 {
+		// There may be thousands, and `task events` tells their story better.
+		actors = slices.DeleteFunc(actors, func(actor string) bool { return strings.HasPrefix(actor, messages.Tasks+"/") })
 	}
 	if c.Follow {
 		return c.follow(s, actors)

@@ -40,6 +40,13 @@ func (d *Dir) For(actor string) *Log {
 	return d.logs[actor]
 }
 
+// Forget is for an actor that is gone. Its file stays.
+func (d *Dir) Forget(actor string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.logs, actor)
+}
+
 // Actors names every actor that has a log file.
 func (d *Dir) Actors() (actors []string) {
 	// A folder that is missing has no logs.

@@ -19,6 +19,7 @@ import (
 	"bcode/actors/kit/gate/plan"
 	"bcode/actors/kit/git"
 	"bcode/actors/kit/sandbox"
+	"bcode/store/paths"
 )
 
 // slot is two copies of a repository and a build cache, kept between runs so that
@@ -258,4 +259,28 @@ func (j *judgement) cacheChanged() error {
 		_ = root.Chtimes(c.Path, time.Now(), time.Now()) // it may be one that the change deletes
 	}
 	return j.discard(j.candidate.layer(), j.other.layer())
+}
+
+// Prune deletes the slots that no run has taken for two weeks, and the scratch folders that a killed command has left.
+func Prune(home paths.Paths) (err error) {
+	const day = 24 * time.Hour
+	olderThan := func(age time.Duration, pattern string) []string {
+		names, _ := fs.Glob(os.DirFS(home.Cache()), pattern) // the pattern is ours
+		return slices.DeleteFunc(names, func(name string) bool {
+			info, err := os.Stat(filepath.Join(home.Cache(), name))
+			return err != nil || time.Since(info.ModTime()) < age
+		})
+	}
+	for _, name := range olderThan(day, "tmp/*") {
+		err = cmp.Or(err, sandbox.RemoveAll(filepath.Join(home.Cache(), name)))
+	}
+	for _, name := range olderThan(14*day, "gate/*/*") {
+		// The lock's own file stays, since another process may have it open.
+		s := slot{dir: filepath.Join(home.Cache(), name)}
+		lock := flock.New(filepath.Join(s.dir, "lock"))
+		if free, _ := lock.TryLock(); free {
+			err = cmp.Or(err, s.discard(filepath.Join(s.dir, "candidate"), filepath.Join(s.dir, "other"), s.lasting(), s.objects()), lock.Unlock())
+		}
+	}
+	return err
 }
