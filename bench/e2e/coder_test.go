@@ -320,3 +320,23 @@ func TestTheSuitesHiddenChecksTellASolutionFromNone(t *testing.T) {
 	assert.Empty(t, decode[[]messages.Task](u, "task", "list"))
 	assert.Contains(t, u.exits(3, "bench", "tasks").Stderr, "no local model has been chosen")
 }
+
+func TestRealAgentsWorkInATasksSandbox(t *testing.T) {
+	t.Parallel()
+	// The first two have a fuller test.
+	for _, name := range chosenCLIs()[2:] {
+		t.Run(name, func(t *testing.T) {
+			withRealCLI(t, name, func(u user, server *model.Server) {
+				u.commit(shellProject)
+				for file, content := range clis[name].hooks(u.Root + "/hooked") {
+					u.write("repo/"+file, content)
+				}
+				u.commit(nil)
+				server.Play(model.Script{Text: "Written.", Tools: []model.Tool{clis[name].write}})
+				task := u.task(0, "create", "--run", "--max-attempts", "1", "--agent", name, "Write a file.")
+				assert.Equal(u.t, []string{"written.txt"}, task.Repos[0].Changed)
+				assert.Equal(u.t, "Written.", task.History[0].Account)
+			})
+		})
+	}
+}

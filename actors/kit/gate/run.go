@@ -74,7 +74,7 @@ func (j *judgement) run(ctx context.Context, c *worktree, lasting bool, t trial)
 	if err != nil || !t.IsTest() {
 		return o, err
 	}
-	if o.Run = results.Parse(o.output); strings.Contains(o.output, "panic: test timed out") {
+	if o.Run = results.Parse(o.output, t.Runner.Formats()...); strings.Contains(o.output, "panic: test timed out") {
 		o.exit.Limit = "it ran past the timeout of go test"
 	}
 	if len(o.Tests) == 0 {

@@ -201,11 +201,16 @@ func (j *judgement) assess(ctx context.Context, t trial) (_ messages.StageState,
 	case len(failed) == 0 && (base.exit.OK() || len(complaints) > 0):
 		return messages.StageFailed, cmp.Or(some(complaints[:min(len(complaints), 1)]), seen.exit.String()) + hint, err
 	case t.IsTest() && len(seen.With(results.Passed))+seen.Passes == 0:
-		return messages.StageError, "no test can be seen to pass, here or on the base (" + lastLine(seen.output) + ")" + hint, err
+		return messages.StageError, "no test can be seen to pass, here or on the base (" + firstComplaint(seen) + ")" + hint, err
 	}
 	detail = cmp.Or(some(results.Leaves(failed)), some(results.NewComplaints(seen.output, "")), seen.exit.String())
 	j.remark(messages.AboutBase, messages.Informs, "%s fails on the base too, which is not held against the change: %s", t.Name, j.scanner().Redact(detail))
 	return messages.StagePreexisting, "the base fails in the same way" + hint, err
+}
+
+func firstComplaint(o outcome) string {
+	complaints := results.NewComplaints(o.output, "")
+	return cmp.Or(some(complaints[:min(len(complaints), 1)]), o.exit.String())
 }
 
 func lastLine(output string) string {

@@ -34,6 +34,13 @@ const (
 	CargoTest
 )
 
+// Formats are none for a runner that is not known. The Python preset falls back on unittest.
+func (r Runner) Formats() []results.Format {
+	return map[Runner][]results.Format{
+		GoTest: {results.GoTest}, Pytest: {results.Pytest, results.Unittest}, Unittest: {results.Unittest}, CargoTest: {results.Cargo},
+	}[r]
+}
+
 // Stage is a command, and what the gate knows of it.
 type Stage struct {
 	config.Stage

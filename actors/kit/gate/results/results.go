@@ -37,10 +37,23 @@ type Run struct {
 	Passes  int
 }
 
-// Parse takes the output of any number of runners, since a Makefile may call several.
-func Parse(output string) Run {
+// Format is one runner's way to report.
+type Format func(*Run) (readLine func(string))
+
+// The formats of the runners that the gate can recognise in a command.
+var GoTest, Pytest, Unittest, Cargo Format = goTest, pytest, unittest, cargo
+
+// Parse with no format tries them all, since a Makefile may call several runners.
+// Naming one keeps what a test prints from being taken for another's report.
+func Parse(output string, formats ...Format) Run {
+	if len(formats) == 0 {
+		formats = []Format{goTest, pytest, unittest, cargo, tap, ticks, oneLiners}
+	}
 	run := Run{Tests: map[Test]Outcome{}}
-	readers := []func(string){goTest(&run), pytest(&run), unittest(&run), cargo(&run), tap(&run), ticks(&run), oneLiners(&run)}
+	var readers []func(string)
+	for _, format := range formats {
+		readers = append(readers, format(&run))
+	}
 	for line := range strings.Lines(output) {
 		const longestReport = 2000
 		if len(line) <= longestReport {
@@ -127,6 +140,7 @@ func MissingNames(output string) (names []string) {
 // InstallHint says what to run if output shows that a dependency is not installed.
 func InstallHint(output string) string {
 	for _, sign := range [][2]string{
+		{"node_modules/.vite-temp", "mkdir node_modules/.vite-temp"},
 		{"GOPROXY=off", "go mod download"},
 		{"missing go.sum entry", "go mod tidy"},
 		{"--offline", "cargo fetch"},
@@ -136,7 +150,7 @@ func InstallHint(output string) string {
 		{"Cannot find module", "npm install"},
 	} {
 		if strings.Contains(output, sign[0]) {
-			return "if a dependency is missing, run `" + sign[1] + "` in your checkout: the sandbox has no network"
+			return "if something is not installed, run `" + sign[1] + "` in your checkout: the sandbox cannot install it"
 		}
 	}
 	return ""

@@ -46,6 +46,7 @@ func TestZeroTestsAreSeen(t *testing.T) {
 		assert.True(t, Parse(output).RanNothing(), output)
 	}
 	assert.False(t, Parse("all is well").RanNothing())
+	assert.Empty(t, Parse("  1) first step\n✗ not found\n").Tests)
 }
 
 func TestOnlyNewComplaintsCount(t *testing.T) {

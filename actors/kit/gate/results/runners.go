@@ -136,7 +136,7 @@ func cargo(run *Run) func(string) {
 
 var (
 	tapLine   = lazy.Regexp(`^( *)(?:# Subtest: (.*)|(not )?ok \d+ (?:- )?(.*?)( # (?i:skip|todo).*)?)$`)
-	nodeTotal = lazy.Regexp(`^[#ℹ] pass +(\d+)$`)
+	nodeTotal = lazy.Regexp(`^# pass +(\d+)$`)
 )
 
 // tap is what Node's own runner prints, until version 23.
@@ -176,27 +176,31 @@ var (
 	// tickNoise are lines with a tick that name no test.
 	tickNoise    = lazy.Regexp(`^failing tests:|\(\d+ tests?\b|^\d+ problems? `)
 	mochaFailure = lazy.Regexp(`^ {2,}\d+\) (.+)$`)
-	jsTotal      = lazy.Regexp(`^ *(?:Tests:? +(?:\d+ \w+[,| ]+)*?(?:(\d+) passed.*|\d+ total)|(\d+) passing.*|No tests? (?:files )?found.*)$`)
+	jsTotal      = lazy.Regexp(`^ *(?:Tests:? +(?:\d+ \w+[,| ]+)*?(?:(\d+) passed.*|\d+ total|\(\d+\)|no tests)|(\d+) passing.*|ℹ pass (\d+)|No tests? (?:files )?found.*)$`)
 	jsUnloaded   = lazy.Regexp(`Test suite failed to run|^ FAIL +\S+ \[ .* \]$`)
 )
 
-// ticks reads Jest, Vitest, Mocha, AVA and newer Node.
+// ticks reads Jest, Vitest, Mocha and newer Node. Many programs print ticks, so they count only once such a runner gives its total.
 func ticks(run *Run) func(string) {
-	listing := true
+	pending := map[Test]Outcome{}
+	note := func(test Test, outcome Outcome) { pending[test] = max(pending[test], outcome) }
 	return func(line string) {
 		if m := tickLine.Groups(line); m != nil && !tickNoise.In(m[2]) {
 			outcome := outcomeOf(m[1])
 			if m[3] != "" {
 				outcome = Skipped
 			}
-			run.record(Test{Name: m[2]}, outcome)
-		} else if m := mochaFailure.Groups(line); m != nil && listing {
-			run.record(Test{Name: m[1]}, Failed)
-		} else if m := jsTotal.Groups(line); m != nil {
-			run.count(number(m[1] + m[2]))
-			listing = false
+			note(Test{Name: m[2]}, outcome)
+		} else if m := mochaFailure.Groups(line); m != nil {
+			note(Test{Name: m[1]}, Failed)
 		} else if jsUnloaded.In(line) {
-			run.record(Test{"a test file", Unloaded}, Failed)
+			note(Test{"a test file", Unloaded}, Failed)
+		} else if m := jsTotal.Groups(line); m != nil {
+			run.count(number(m[1] + m[2] + m[3]))
+			for test, outcome := range pending {
+				run.record(test, outcome)
+			}
+			clear(pending)
 		}
 	}
 }
