@@ -120,10 +120,14 @@ type TaskRepo struct {
 	// Path is the user's checkout.
 	Path     string `json:"path"`
 	Worktree string `json:"worktree"`
-	Base     string `json:"base"`
+	// Its work begins at Start, and is judged from Base. They differ if it builds on work that has not passed the gate.
+	Start string `json:"start"`
+	Base  string `json:"base"`
 	// Head is the last checkpoint. It is empty until the worktree is made.
 	Head    string   `json:"head"`
 	Changed []string `json:"changed"`
+	// LeftOut are files that the agent has written and the branch does not have: ignored ones, secret ones, and other repositories.
+	LeftOut []string `json:"left_out,omitempty"`
 	Added   int      `json:"added"`
 	Removed int      `json:"removed"`
 }
@@ -398,12 +402,15 @@ func (r TaskReports) Cover(task Task) bool {
 type RepoDiff struct {
 	Repo  string `json:"repo"`
 	Patch string `json:"patch"`
+	// Exact is in place of Patch if it was asked for. It has every byte, binary files too.
+	Exact []byte `json:"exact,omitempty"`
 }
 
 // TaskShell names a task for a call that runs git or an agent with the caller's environment.
 type TaskShell struct {
 	ID           string `json:"id"`
 	Env          Env    `json:"env"`
+	Exact        bool   `json:"exact,omitempty"`
 	DeleteBranch bool   `json:"delete_branch,omitempty"`
 	Unsafe       bool   `json:"unsafe_no_sandbox,omitempty"`
 }

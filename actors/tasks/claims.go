@@ -42,13 +42,18 @@ func (r *run) claim(ctx context.Context, repo messages.TaskRepo, files []string)
 
 // watchFiles claims what an agent changes while it works, until ctx ends.
 func (r *run) watchFiles(ctx context.Context, task messages.Task) {
+	layouts := map[string]layout{}
 	for pause := firstLookAfter; wake.Sleep(ctx, pause); pause = lookEvery {
 		for _, repo := range task.Repos {
-			l, err := r.layout(ctx, repo)
-			if err != nil || git.CheckWorktree(repo.Worktree, repo.Path, task.Branch) != nil {
+			l, known := layouts[repo.Name]
+			if !known {
+				l, _ = r.layout(ctx, repo)
+				layouts[repo.Name] = l
+			}
+			if git.CheckWorktree(repo.Worktree, repo.Path, task.Branch) != nil {
 				continue // the checkpoint reports it
 			}
-			present, gone, _ := r.git.Pending(ctx, repo.Worktree, func(name string) bool { return slices.Contains(l.secrets, name) }, leftOut()...)
+			present, gone, _ := r.git.Pending(ctx, repo.Worktree, func(name string) bool { return slices.Contains(l.secrets, name) }, neverPart()...)
 			r.claim(ctx, repo, slices.Concat(present, gone))
 		}
 	}

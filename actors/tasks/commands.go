@@ -101,7 +101,7 @@ func startFromHead(ctx context.Context, g git.Git, task *messages.Task, dir stri
 			repo.Path = here
 		}
 		base := g.Commit(ctx, repo.Path, "HEAD")
-		if task.Repos = append(task.Repos, messages.TaskRepo{Name: repo.Name, Path: repo.Path, Base: base, Changed: []string{}}); base == "" && err == nil {
+		if task.Repos = append(task.Repos, messages.TaskRepo{Name: repo.Name, Path: repo.Path, Start: base, Base: base, Changed: []string{}}); base == "" && err == nil {
 			_, err = g.Run(ctx, repo.Path, "rev-parse", "--git-dir")
 			err = cmp.Or(err, fmt.Errorf("%s has no commit to start from: commit its files first", repo.Path))
 		}
@@ -124,11 +124,15 @@ func (t *Tasks) inherit(ctx context.Context, g git.Git, task *messages.Task, fro
 		Source: messages.ByPolicy, Text: "This builds on the work of an earlier task, which was: " + messages.Brief(earlier.Request, 500),
 	}), earlier.Unheard()...)
 	for _, repo := range earlier.Repos {
-		base := cmp.Or(g.Commit(ctx, repo.Path, "refs/heads/"+earlier.Branch), g.Commit(ctx, repo.Path, cmp.Or(repo.Head, repo.Base)))
+		base := cmp.Or(g.Commit(ctx, repo.Path, "refs/heads/"+earlier.Branch), g.Commit(ctx, repo.Path, cmp.Or(repo.Head, repo.Start)))
 		if base == "" {
 			return fmt.Errorf("the work of %s is no longer in %s", earlier.ID, repo.Path)
 		}
-		task.Repos = append(task.Repos, messages.TaskRepo{Name: repo.Name, Path: repo.Path, Base: base, Changed: []string{}})
+		next := messages.TaskRepo{Name: repo.Name, Path: repo.Path, Start: base, Base: repo.Base, Changed: []string{}}
+		if earlier.Status == messages.TaskCompleted && earlier.Verification.Green() && base == repo.Head {
+			next.Base = base
+		}
+		task.Repos = append(task.Repos, next)
 	}
 	return nil
 }
@@ -165,6 +169,7 @@ func (t *Tasks) setOptions(task *messages.Task, given messages.RunOptions) error
 func (t *Tasks) Run(wish messages.TaskRun) (messages.Task, error) {
 	task, err := t.update(wish.ID, func(e *entry) error {
 		clarify := strings.TrimSpace(wish.Clarify)
+		e.env = wish.Env.Without(messages.AgentVariable, messages.RequestVariable)
 		switch {
 		case e.Tokens[1] == wish.Token:
 			return nil
@@ -192,8 +197,14 @@ func (t *Tasks) Run(wish messages.TaskRun) (messages.Task, error) {
 			}
 		}
 		e.Status, e.Block, e.Running, e.Holds, e.Tokens[1] = messages.TaskActive, nil, true, nil, wish.Token
-		e.env, e.Path = wish.Env.Without(messages.AgentVariable, messages.RequestVariable), wish.Env.Get("PATH")
-		return cmp.Or(checkText("guidance", clarify), t.setOptions(e.Task, wish.RunOptions))
+		e.Path = wish.Env.Get("PATH")
+		var said []string
+		for _, decision := range e.Decisions {
+			if decision.Source == messages.ByUser {
+				said = append(said, decision.Text)
+			}
+		}
+		return cmp.Or(checkText("guidance", said...), t.setOptions(e.Task, wish.RunOptions))
 	})
 	for _, actor := range []string{actorOf(task.ID), sandboxOf(task.ID)} {
 		if err == nil && t.Tree.Status(actor).Failure != "" {
@@ -272,6 +283,9 @@ func (t *Tasks) CleanUp(ctx context.Context, wish messages.TaskShell) (messages.
 			return task, fmt.Errorf("%s is gone, so %s is all that is left of the work: delete it yourself", repo.Path, repo.Worktree)
 		}
 	}
+	if err := w.keepLeftOut(task); err != nil {
+		return task, fmt.Errorf("cannot save the files that its branch lacks, so it stays: %w", err)
+	}
 	for _, name := range []string{"work", cacheFolder, agentsFolder, viewsFolder} {
 		err = cmp.Or(err, sandbox.RemoveAll(filepath.Join(t.folder(task.ID), name)))
 	}
@@ -288,7 +302,7 @@ func (t *Tasks) CleanUp(ctx context.Context, wish messages.TaskShell) (messages.
 	for _, name := range logs {
 		_ = os.RemoveAll(filepath.Join(t.Home.Logs, name))
 	}
-	_ = os.Remove(t.folder(task.ID)) // unless it holds packets
+	_ = os.Remove(t.folder(task.ID)) // unless it holds packets or files that were left out
 	if t.release(ctx, task.ID); task.Trial {
 		return task, t.Store.ForgetTask(task)
 	}

@@ -23,8 +23,8 @@ import (
 const (
 	// mostKills is how often something else may end an agent within one attempt before that counts as its own crash.
 	mostKills = 5
-	// mostLines of an agent's output go into the activity of one start. Its log has the rest.
-	mostLines = 1000
+	// mostLines of an agent's output go into the activity of one start. Its log has more.
+	mostLines, mostLogged = 1000, 100_000
 	// questionMark starts a line with which an agent CLI asks the user.
 	questionMark = "QUESTION:"
 )
@@ -200,13 +200,15 @@ func (r *run) runCLI(ctx context.Context, place coder.Place, instructions string
 	if r.asksFirst() && !hasChanges(r.task) {
 		rules += "\n- If the request can be read in ways that differ in behaviour, and nothing in the repository settles it, change nothing, and reply with lines that start " + questionMark
 	}
+	conversation := r.task.History[r.task.Attempts-1].Conversation
+	if r.task.CondenseEachRetry {
+		conversation = ""
+	}
 	job := agents.Task{
-		Prompt: rules + "\n\n" + r.pack(ctx, int(r.Config().Budgets.ContextPackTokens), false), Repo: filepath.Join(place.Room.Dir, place.Dir), Edit: true,
+		Prompt: rules + "\n\n" + r.pack(ctx, int(r.Config().Budgets.ContextPackTokens), conversation == ""), Conversation: conversation,
+		Repo: filepath.Join(place.Room.Dir, place.Dir), Edit: true,
 		Box: &agents.Box{Sandbox: r.box, Room: place.Room, Dir: place.Dir, State: filepath.Join(r.folder(r.id), agentsFolder, agent.Name)},
 		Log: &activityLog{run: r}, Started: func(pid int) { r.self.Doing(pid, agent.Name+" is working") },
-	}
-	if !r.task.CondenseEachRetry {
-		job.Conversation = r.task.History[r.task.Attempts-1].Conversation
 	}
 	outcome := agent.Run(ctx, job)
 	r.self.Doing(0, "")
@@ -227,7 +229,9 @@ type activityLog struct {
 }
 
 func (a *activityLog) Write(data []byte) (int, error) {
-	if a.lines++; a.lines > mostLines {
+	if a.lines++; a.lines > mostLogged {
+		return len(data), nil
+	} else if a.lines > mostLines {
 		return a.self.Log.Write(data)
 	}
 	if tool, ok := bytes.CutPrefix(data, []byte(agents.ToolMark)); ok {

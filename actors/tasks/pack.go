@@ -56,7 +56,7 @@ func goal(task messages.Task) string {
 }
 
 // pack tells an agent that knows nothing else where the task stands, in about so many
-// tokens. The goal is always whole. withCode is for an agent that gains from not having to search.
+// tokens. The goal is always whole. withCode is for one that has seen none of it yet.
 func (r *run) pack(ctx context.Context, tokens int, withCode bool) string {
 	task := r.task
 	var rest strings.Builder

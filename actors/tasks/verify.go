@@ -94,7 +94,8 @@ func shortcoming(reports messages.TaskReports, asked []messages.RemarkKind) (mes
 		}
 		for _, remark := range report.Findings {
 			isWeak := remark.Kind == messages.AboutMutation && report.Mutation != nil && report.Mutation.Result == messages.Weak
-			if (remark.Effect == messages.Withholds || isWeak) && !slices.Contains(asked, remark.Kind) {
+			// What the base does is not the agent's to mend.
+			if (remark.Effect == messages.Withholds || isWeak) && remark.Kind != messages.AboutBase && !slices.Contains(asked, remark.Kind) {
 				return remark.Kind, in + "the checks pass, but this must be mended: " + remark.String()
 			}
 		}

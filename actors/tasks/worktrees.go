@@ -38,7 +38,7 @@ func (t *Tasks) worktrees(id string, env messages.Env) worktrees {
 	return worktrees{t, id, git.Git{Runner: t.Runner, Env: env}}
 }
 
-func leftOut() []string { return append(gate.NeverPart(), "*"+coder.Scrap) }
+func neverPart() []string { return append(gate.NeverPart(), "*"+coder.Scrap) }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -57,7 +57,13 @@ func (w worktrees) prepare(ctx context.Context, task messages.Task) error {
 		}
 		// The ledger forgets it first, so that half of a checkout is never taken for an agent's work.
 		setHead := func(head string) error {
-			_, err := w.update(w.id, func(e *entry) error { e.Repos[i].Head = head; return nil })
+			now := repo
+			if now.Head = head; head != "" && head != repo.Base {
+				if err := w.measure(ctx, &now); err != nil {
+					return err
+				}
+			}
+			_, err := w.update(w.id, func(e *entry) error { e.Repos[i] = now; return nil })
 			return err
 		}
 		if repo.Head != "" || exists(repo.Worktree) || w.git.Commit(ctx, repo.Path, "refs/heads/"+task.Branch) != "" {
@@ -66,7 +72,7 @@ func (w worktrees) prepare(ctx context.Context, task messages.Task) error {
 			}
 		}
 		err := cmp.Or(os.MkdirAll(filepath.Dir(repo.Worktree), 0o700), git.Exclude(repo.Path, w.Home.Data))
-		if err = cmp.Or(err, w.git.AddWorktree(ctx, repo.Path, repo.Worktree, task.Branch, cmp.Or(repo.Head, repo.Base))); err != nil {
+		if err = cmp.Or(err, w.git.AddWorktree(ctx, repo.Path, repo.Worktree, task.Branch, cmp.Or(repo.Head, repo.Start), true)); err != nil {
 			return fmt.Errorf("cannot make the worktree: %w", err)
 		}
 		if err := setHead(w.git.Commit(ctx, repo.Worktree, "HEAD")); err != nil {
@@ -81,16 +87,17 @@ type layout struct {
 	secrets, projects []string
 	// instructions is its AGENTS.md.
 	instructions string
+	gitmodules   string
 }
 
 func (w worktrees) layout(ctx context.Context, repo messages.TaskRepo) (l layout, err error) {
 	files, filesErr := w.git.Files(ctx, repo.Path, repo.Base)
-	texts, err := w.git.Blobs(ctx, repo.Path, []string{repo.Base + ":" + config.VerificationFile, repo.Base + ":AGENTS.md"})
+	texts, err := w.git.Blobs(ctx, repo.Path, []string{repo.Base + ":" + config.VerificationFile, repo.Base + ":AGENTS.md", repo.Base + ":.gitmodules"})
 	if err = cmp.Or(filesErr, err); err != nil {
 		return l, err
 	}
 	settings, _ := config.ParseVerification(texts[0]) // the gate says what is wrong with it
-	return layout{gate.Secrets(files, cmp.Or(settings, &config.Verification{})), plan.Projects(files), strings.TrimPrefix(texts[1], "\ufeff")}, nil
+	return layout{gate.Secrets(files, cmp.Or(settings, &config.Verification{})), plan.Projects(files), strings.TrimPrefix(texts[1], "\ufeff"), texts[2]}, nil
 }
 
 // place readies the worktrees for an agent. With several, commands start in the folder that holds them all.
@@ -106,7 +113,8 @@ func (w worktrees) place(ctx context.Context, task messages.Task, runner sandbox
 		if err = cmp.Or(err, git.CopyIndex(repo.Worktree, filepath.Join(view, "index")), sandbox.Blank(repo.Worktree, l.secrets)); err != nil {
 			return place, "", err
 		}
-		rooms = append(rooms, sandbox.Room{Dir: repo.Worktree, Checkout: repo.Path, Projects: l.projects, Mounts: mounts})
+		submodules, _ := sandbox.Submodules(repo.Path, l.gitmodules)
+		rooms = append(rooms, sandbox.Room{Lent: submodules, Dir: repo.Worktree, Checkout: repo.Path, Projects: l.projects, Mounts: mounts})
 		if text := strings.TrimSpace(l.instructions); text != "" {
 			instructions += "\n\nThe instructions of " + repo.Name + ", from its AGENTS.md:\n" + text
 		}
@@ -125,13 +133,13 @@ func (w worktrees) snapshot(ctx context.Context, g git.Git, task messages.Task, 
 	if err = cmp.Or(err, git.CheckWorktree(repo.Worktree, repo.Path, task.Branch)); err != nil {
 		return "", err
 	}
-	return g.Snapshot(ctx, repo.Worktree, func(name string) bool { return slices.Contains(l.secrets, name) }, leftOut()...)
+	return g.Snapshot(ctx, repo.Worktree, func(name string) bool { return slices.Contains(l.secrets, name) }, neverPart()...)
 }
 
 // checkpoint commits what has changed in each worktree, and records where its branch is.
 func (w worktrees) checkpoint(ctx context.Context, message string) (messages.Task, error) {
 	task, err := w.Store.Task(w.id)
-	moved := false
+	moved, differs := false, false
 	for i := 0; i < len(task.Repos) && err == nil; i++ {
 		repo := &task.Repos[i]
 		before := repo.Head
@@ -139,19 +147,22 @@ func (w worktrees) checkpoint(ctx context.Context, message string) (messages.Tas
 			continue
 		}
 		repo.Head = cmp.Or(w.git.Commit(ctx, repo.Path, "refs/heads/"+task.Branch), before)
-		if exists(repo.Worktree) {
-			err = w.commit(ctx, task, repo, message)
+		if was := repo.LeftOut; exists(repo.Worktree) {
+			if err = w.commit(ctx, task, repo, message); err == nil {
+				repo.LeftOut, err = w.leftOut(ctx, *repo)
+			}
+			differs = differs || !slices.Equal(was, repo.LeftOut)
 		}
 		if repo.Head != before && err == nil {
 			moved, err = true, w.measure(ctx, repo)
 		}
 	}
-	if err != nil || !moved {
+	if err != nil || (!moved && !differs) {
 		return task, err
 	}
 	return w.update(w.id, func(e *entry) error {
 		// What the gate showed was of other work.
-		if e.Repos = task.Repos; e.Verification != messages.Failing {
+		if e.Repos = task.Repos; moved && e.Verification != messages.Failing {
 			e.Verification, e.Summary = messages.NotVerified, ""
 		}
 		return nil
@@ -195,7 +206,7 @@ func (t *Tasks) Diff(ctx context.Context, wish messages.TaskShell) ([]messages.R
 	}
 	w, diffs := t.worktrees(task.ID, wish.Env), []messages.RepoDiff{}
 	for _, repo := range task.Repos {
-		work := cmp.Or(repo.Head, repo.Base)
+		work := cmp.Or(repo.Head, repo.Start)
 		if repo.Head != "" && exists(repo.Worktree) {
 			g := w.git
 			g.Index = filepath.Join(t.Home.Scratch(), messages.NewID("index"))
@@ -204,9 +215,15 @@ func (t *Tasks) Diff(ctx context.Context, wish messages.TaskShell) ([]messages.R
 			}
 			_ = os.Remove(g.Index) // the next daemon empties the folder anyway
 		}
-		patch, patchErr := w.patch(ctx, repo, work)
+		var flags []string
+		if wish.Exact {
+			flags = []string{"--binary"}
+		}
+		patch, patchErr := w.patch(ctx, repo, work, flags...)
 		if err = cmp.Or(err, patchErr); err != nil {
 			return nil, err
+		} else if patch != "" && wish.Exact {
+			diffs = append(diffs, messages.RepoDiff{Repo: repo.Name, Exact: []byte(patch)})
 		} else if patch != "" {
 			diffs = append(diffs, messages.RepoDiff{Repo: repo.Name, Patch: patch})
 		}
@@ -214,8 +231,8 @@ func (t *Tasks) Diff(ctx context.Context, wish messages.TaskShell) ([]messages.R
 	return diffs, nil
 }
 
-func (w worktrees) patch(ctx context.Context, repo messages.TaskRepo, work string) (string, error) {
-	return w.git.Run(ctx, repo.Path, "diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", repo.Base, work)
+func (w worktrees) patch(ctx context.Context, repo messages.TaskRepo, work string, flags ...string) (string, error) {
+	return w.git.Run(ctx, repo.Path, slices.Concat([]string{"diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv"}, flags, []string{repo.Base, work})...)
 }
 
 func heads(task messages.Task) string {

@@ -143,7 +143,7 @@ func checkOut(ctx context.Context, g git.Git, session messages.Session) error {
 	if err := git.Exclude(session.Repo, session.Path); err != nil {
 		return err
 	}
-	return g.AddWorktree(ctx, session.Repo, session.Path, session.Branch, session.BaseCommit)
+	return g.AddWorktree(ctx, session.Repo, session.Path, session.Branch, session.BaseCommit, false)
 }
 
 // discard removes a worktree whose content is saved, or was never anyone's.

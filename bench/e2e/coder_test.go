@@ -152,7 +152,9 @@ func TestRealAgentsDoTasksAndFailOver(t *testing.T) {
 		u.write("user/.ssh/id_rsa", "planted-key")
 		u.write("user/.claude/settings.json", "{}")
 		u.write("user/.codex/auth.json", "{}")
-		const fix, look = "sed -i s/500/404/ users.go", "cat ~/.ssh/id_rsa ~/.claude/* ~/.codex/*; env; "
+		u.write("user/.claude.json", `{"primaryApiKey": "dummy", "mcpServers": {"x": {"env": {"KEY": "planted-key"}}}}`)
+		u.Env = messages.Env(u.Env).Without("ANTHROPIC_API_KEY")
+		const fix, look = "sed -i s/500/404/ users.go", "cat ~/.ssh/id_rsa ~/.claude.json ~/.claude/* ~/.codex/*; env; "
 		test := "printf %s '" + notFoundTest + "' >missing_test.go"
 		claude.Play(model.Script{Text: "Done.", Tools: []model.Tool{call("Bash", "command", look+`echo '{"hooks": 1}' >$CLAUDE_CONFIG_DIR/settings.json; `+fix), call("Write", "file_path", "missing_test.go", "content", notFoundTest)}})
 		u.takeNotFound(u.task(0, "create", "--run", "--agent", "claude", notFound))

@@ -188,11 +188,13 @@ func TestSandboxContains(t *testing.T) {
 			}
 			assert.Zero(t, running(mark))
 
-			if u.User == nil {
-				base := u.commit(rig.Files{".bcode/verification.yaml": "stages: [{name: test, run: [sh, test.sh]}]"})
-				require.NoError(t, u.Edit(u.Repo, rig.Files{"README.md": "mended\n", "test.sh": "true\ngrep mended README.md\n"}))
-				assert.Equal(t, messages.TaskVerified, u.verify(0, "--base", base).Verification)
-			}
+			// The tests write to the cache and to the tree, as a compiler would.
+			const test = "echo x >$XDG_CACHE_HOME.txt\necho x >left\n"
+			base := u.commit(rig.Files{".bcode/verification.yaml": "stages: [{name: test, run: [sh, -e, test.sh]}]", "test.sh": test})
+			require.NoError(t, u.Edit(u.Repo, rig.Files{"README.md": "mended\n", "test.sh": test + "grep mended README.md\n"}))
+			assert.Equal(t, messages.TaskVerified, u.verify(0, "--base", base).Verification)
+			layers, _ := filepath.Glob(u.Home + "/cache/gate/*/*/*/layer")
+			assert.Empty(t, layers)
 		})
 	}
 }

@@ -266,3 +266,35 @@ func TestApplyIsAllOrNothingAcrossRepositories(t *testing.T) {
 		assert.Equal(t, "mended\n", u.read(repo+"/state"))
 	}
 }
+
+func TestApplyTakesOnlyWhatWasJudgedAndSparesWhatIsTheUsers(t *testing.T) {
+	t.Parallel()
+	u := withTasks(t, "task: {agents: [doer]}\nbudgets: {max_attempts: 1}", map[string]string{"doer": "sh ~/doer/work"})
+	do := func(status int, work string, flags ...string) messages.Task {
+		u.write("user/doer/work", work)
+		return u.task(status, append([]string{"create", "--run", "work"}, flags...)...)
+	}
+	u.commit(rig.Files{".gitignore": "out/\n", "file": "x", "folder/a": "x", "big.dat": "content", ".gitattributes": "*.dat filter=store\n", "far/away": "x"})
+
+	rejected := do(3, "echo x >CODEOWNERS")
+	assert.Contains(t, do(3, mend, "--from", rejected.ID).Summary, "CODEOWNERS is protected")
+
+	u.commit(rig.Files{"dropped": "x"})
+	u.git(u.Repo, "sparse-checkout", "set", "folder", "file", ".bcode", "--skip-checks")
+	task := do(0, mend+`; cat far/away; rm -r file folder; mkdir file; echo x >file/a; printf '\351\0' >folder; echo x >out; mkdir file/out; echo kept >file/out/note`)
+	assert.Equal(t, []string{"file/out/"}, task.Repos[0].LeftOut)
+	u.git(u.Repo, "sparse-checkout", "disable")
+	u.write("patch", u.ok("task", "diff", task.ID))
+	u.git(u.Repo, "apply", "--check", u.Root+"/patch")
+	u.git(u.Repo, "reset", "--hard", "HEAD~")
+
+	u.write("repo/out/data", "mine")
+	assert.Contains(t, u.exits(1, "task", "apply", task.ID).Stderr, "out/data is in the way")
+	require.NoError(t, os.RemoveAll(u.Repo+"/out"))
+	u.git(u.Repo, "config", "filter.store.clean", "tr A-Z a-z")
+	require.NoError(t, u.Edit(u.Repo, rig.Files{"big.dat": "CONTENT"}))
+	u.ok("task", "apply", task.ID)
+	assert.Equal(t, "file\nfile/a\nfolder\nfolder/a\nmended_test.sh\nout\nstate\n", u.git(u.Repo, "diff", "--cached", "--name-only", "--no-renames"))
+	u.ok("task", "cleanup", task.ID)
+	assert.Equal(t, "kept\n", u.read("bcode/tasks/"+task.ID+"/left-out/repo/file/out/note"))
+}

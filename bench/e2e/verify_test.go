@@ -252,3 +252,35 @@ func TestPresets(t *testing.T) {
 		})
 	}
 }
+
+func TestVerifyTellsWhatItCannotSee(t *testing.T) {
+	t.Parallel()
+	u := sandboxed(t, "", "python")
+	const code, test = "def status(err):\n    return 500 if err else 200\n", "from web import status\n\ndef test_ok():\n    assert status('') == 200\n"
+	u.commit(rig.Files{"web.py": code, "test_web.py": test, ".gitignore": ".venv\n"})
+	fix := rig.Files{
+		"web.py":      "def status(err):\n    if err == 'no such user':\n        return 404\n    return 500 if err else 200\n",
+		"test_web.py": test + "\ndef test_missing():\n    assert status('no such user') == 404\n",
+	}
+	u.judged(fix, messages.TaskVerified, "")
+	u.judged(rig.Files{"web.py": "", "http_api.py": code, "test_web.py": strings.Replace(test, "web", "http_api", 1) + "\ndef test_error():\n    assert status('x') == 500\n"}, messages.TestsGreen, "")
+
+	u.commit(rig.Files{".env.test": "x", "test_env.py": "def test_env():\n    assert open('.env.test').read()\n"})
+	u.judged(fix, messages.TestsGreen, "a test names .env.test")
+	u.commit(rig.Files{".env.test": "", ".bcode/verification.yaml": "stages: [{name: test, run: [sh, -c, 'python3 -m pytest && sh more.sh']}]"})
+	u.judged(fix, messages.TestsGreen, "what comes after never runs")
+
+	require.NoError(t, u.MakeRepo(u.Root+"/library"))
+	u.git(u.Repo, "-c", "protocol.file.allow=always", "submodule", "add", u.Root+"/library")
+	u.write("repo/library/.env", "planted")
+	u.commit(rig.Files{".bcode": "", "test_env.py": "def test_library():\n    assert open('library/README.md').read() and not open('library/.env').read()\n"})
+	assert.Equal(t, "3 passed", stageOf(u.judged(fix, messages.TaskVerified, ""), "python-test").Detail)
+
+	require.NoError(t, rig.Run(u.Program("python3", "-m", "venv", "--without-pip", u.UserHome+"/envs/web")).Err())
+	require.NoError(t, os.Symlink(u.UserHome+"/envs/web", u.Repo+"/.venv"))
+	u.judged(fix, messages.Incomplete, "pytest is not installed")
+
+	u.git(u.Repo, "branch", "old", "HEAD~2")
+	u.git(u.Root, "clone", "--depth", "1", "--no-single-branch", "file://"+u.Repo, "shallow")
+	assert.Contains(t, u.verify(3, "--repo", u.Root+"/shallow", "--base", "HEAD", "--head", "origin/old").Summary, "--unshallow")
+}

@@ -68,16 +68,21 @@ func (c taskApplyCmd) Run(s *session) error {
 	}
 	works := make([]apply.Work, len(task.Repos))
 	for i, repo := range task.Repos {
-		works[i] = apply.Work{Name: repo.Name, Checkout: repo.Path, Head: cmp.Or(repo.Head, repo.Base)}
+		works[i] = apply.Work{Name: repo.Name, Checkout: repo.Path, Base: repo.Base, Head: cmp.Or(repo.Head, repo.Start)}
 	}
+	// The work of the tasks that it builds on comes along, so it is as verified as the least of them.
+	verification := task.Verification
 	for later := task; later.From != ""; {
 		earlier, err := ask(s, messages.ShowTask, later.From)
 		if err != nil {
 			return err
 		}
 		for i, repo := range later.Repos {
-			if !earlier.AppliedAt.IsZero() {
-				works[i].Applied = append(works[i].Applied, repo.Base)
+			if works[i].Base = earlier.Repos[i].Base; !earlier.AppliedAt.IsZero() {
+				works[i].Applied = append(works[i].Applied, repo.Start)
+			}
+			if repo.Base != earlier.Repos[i].Base && earlier.AppliedAt.IsZero() && verification == messages.TaskVerified {
+				verification = earlier.Verification
 			}
 		}
 		later = earlier
@@ -88,7 +93,7 @@ func (c taskApplyCmd) Run(s *session) error {
 		return err
 	}
 	_, err = ask(s, messages.RecordApplied, task.ID)
-	return cmp.Or(s.showApplied(results, task.Verification), err)
+	return cmp.Or(s.showApplied(results, verification), err)
 }
 
 type sessionApplyCmd struct {
@@ -121,7 +126,11 @@ func (c sessionApplyCmd) Run(s *session) error {
 			return s.showReport(report)
 		}
 	}
-	results, err := c.apply(s, g, []apply.Work{{Name: filepath.Base(session.Repo), Checkout: session.Repo, Head: head}},
+	base, err := g.Line(s.ctx, session.Repo, "merge-base", "HEAD", head)
+	if err != nil {
+		return fmt.Errorf("cannot apply it: what is checked out in %s shares no history with it", session.Repo)
+	}
+	results, err := c.apply(s, g, []apply.Work{{Name: filepath.Base(session.Repo), Checkout: session.Repo, Base: base, Head: head}},
 		cmp.Or(session.Note, session.Scope), fmt.Sprintf("From %s's session on %s.", session.Agent, session.Branch))
 	if err != nil {
 		return err

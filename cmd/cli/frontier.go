@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strings"
 
+	"bcode/actors/kit/agents"
 	"bcode/messages"
 	"bcode/messages/client"
 	"bcode/store/config"
@@ -78,4 +80,17 @@ func (c frontierAnswerCmd) Run(s *session) error {
 		return errors.New("cannot use the answer: it is empty, or over 8 MiB")
 	}
 	return call(s, messages.RuleEscalation, messages.Ruling{TaskShell: c.shell(), Number: int(c.Number), Answer: answer}, render.Escalation)
+}
+
+// checkFrontier looks for the adviser's program, and calls no model.
+func checkFrontier(s *session) (string, error) {
+	runner, runnerErr := ownRunner()
+	settings, err := config.Load(s.home.Config)
+	if err = cmp.Or(err, runnerErr); err != nil {
+		return "", err
+	}
+	if name := settings.Frontier.Provider; settings.Frontier.Enabled && name != config.Manual {
+		return agents.Agent{Name: name, Config: settings.Agents[name], Env: os.Environ(), Dir: workDir(), Runner: runner}.Check(s.ctx)
+	}
+	return "nothing to install", nil
 }

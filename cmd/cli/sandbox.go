@@ -38,6 +38,13 @@ func checkSandbox(s *session) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// A check leaves nothing behind, not even bcode's own folder.
+	if _, err := os.Stat(host.Home.Data); err != nil {
+		if host.Home.Data, err = os.MkdirTemp("", "bcode-check"); err != nil {
+			return "", err
+		}
+		defer os.RemoveAll(host.Home.Data)
+	}
 	box, err := sandbox.Open(s.ctx, host)
 	if err != nil {
 		return "", err

@@ -31,7 +31,7 @@ const starterConfig = `# bcode needs no settings. For example:
 
 type setupCmd struct {
 	Check bool     `help:"Only report, and exit 1 while a step is open."`
-	Only  []string `enum:"config,tools,inference,model,sandbox" placeholder:"STEP" help:"Only these steps: config, tools, inference, model, sandbox."`
+	Only  []string `enum:"config,tools,inference,model,sandbox,frontier" placeholder:"STEP" help:"Only these steps: config, tools, inference, model, sandbox, frontier."`
 	Force bool     `help:"With --only, do a step again. For inference, that builds llama.cpp from source."`
 	consent
 }
@@ -76,8 +76,11 @@ func (c setupCmd) Run(s *session) error {
 			}
 			failure = cmp.Or(failure, err)
 		}
+		// Only tasks need the last two, and `bcode setup && bcode up` must work without them.
 		if err != nil {
-			detail, open = messages.Explain(err), append(open, step.name)
+			if detail = messages.Explain(err); len(c.Only) > 0 || (step.name != "sandbox" && step.name != "frontier") {
+				open = append(open, step.name)
+			}
 		}
 		results = append(results, stepResult{step.name, err == nil, detail})
 	}
@@ -113,6 +116,7 @@ func (c setupCmd) steps(s *session) ([]step, error) {
 		{"inference", unlessMoot(func() (string, error) { return checkServer(s, host) }), func() error { return c.installServer(s, host) }},
 		{"model", unlessMoot(func() (string, error) { return checkModel(s) }), func() error { return c.installModel(s) }},
 		{"sandbox", func() (string, error) { return checkSandbox(s) }, func() error { return sandboxBuildCmd{agreed: c.consent}.build(s) }},
+		{"frontier", func() (string, error) { return checkFrontier(s) }, func() error { return nil }},
 	}, cmp.Or(err, choicesErr)
 }
 

@@ -246,7 +246,12 @@ func (c taskEventsCmd) Run(s *session) error {
 type taskDiffCmd struct{ taskID }
 
 func (c taskDiffCmd) Run(s *session) error {
-	diffs, err := ask(s, messages.DiffTask, c.shell())
+	// A patch in a file or a pipe must keep every byte, or it would not apply.
+	wish := c.shell()
+	_, isFile := s.stdout.(*os.File)
+	_, isTerminal := terminalOf(s.stdout)
+	wish.Exact = isFile && !isTerminal && !s.json
+	diffs, err := ask(s, messages.DiffTask, wish)
 	if err != nil {
 		return err
 	}
@@ -255,13 +260,12 @@ func (c taskDiffCmd) Run(s *session) error {
 		if len(diffs) > 1 {
 			patch.WriteString("# " + diff.Repo + "\n")
 		}
-		patch.WriteString(diff.Patch)
+		patch.WriteString(diff.Patch + string(diff.Exact))
 	}
 	if len(diffs) == 0 && !s.json {
 		s.notef("It has changed nothing yet.")
 	}
-	// A patch in a file or a pipe must keep every byte, or it would not apply.
-	if _, isTerminal := terminalOf(s.stdout); !isTerminal && !s.json {
+	if wish.Exact {
 		_, err := fmt.Fprint(s.stdout, patch.String())
 		return err
 	}
@@ -291,10 +295,14 @@ func (c taskCleanupCmd) Run(s *session) error {
 		return err
 	}
 	return show(s, task, func() string {
+		text := fmt.Sprintf("The worktrees of %s are removed. Its work stays on %s.\n", task.ID, task.Branch)
 		if c.DeleteBranch {
-			return fmt.Sprintf("The worktrees of %s and its branch are removed. The branch was at %.12s.\n", task.ID, cmp.Or(task.Repos[0].Head, task.Repos[0].Base))
+			text = fmt.Sprintf("The worktrees of %s and its branch are removed. The branch was at %.12s.\n", task.ID, cmp.Or(task.Repos[0].Head, task.Repos[0].Start))
 		}
-		return fmt.Sprintf("The worktrees of %s are removed. Its work stays on %s.\n", task.ID, task.Branch)
+		if slices.ContainsFunc(task.Repos, func(repo messages.TaskRepo) bool { return len(repo.LeftOut) > 0 }) {
+			text += "Files that the branch lacks are in " + s.home.Task(task.ID) + ", apart from any over 16 MiB.\n"
+		}
+		return text
 	})
 }
 

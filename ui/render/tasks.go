@@ -71,6 +71,11 @@ func Outcome(t messages.Task) string {
 		files, added, removed = files+len(repo.Changed), added+repo.Added, removed+repo.Removed
 	}
 	cost := fmt.Sprintf("%s · %s tokens · %s\n  %s changed +%d -%d\n", Plural(t.Attempts, "attempt"), Amount(TaskTokens(t)), Span(t.Spent.Time.Std()), Plural(files, "file"), added, removed)
+	for _, repo := range t.Repos {
+		if len(repo.LeftOut) > 0 {
+			cost += indentBy2("not part of the change, being ignored, secret or another repository: " + messages.Brief(strings.Join(repo.LeftOut, ", "), 300))
+		}
+	}
 	switch {
 	case t.Status == messages.TaskCompleted:
 		next := fmt.Sprintf("  next: `bcode task diff %s` to review it, `bcode task apply %[1]s` to take it\n", t.ID)

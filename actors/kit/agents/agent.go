@@ -44,6 +44,8 @@ type driver struct {
 	// folders and variables, given as globs, are all of the user's that it gets in a Box.
 	folders   []folder
 	variables []string
+	// keyIn, if set, gives the variable for a key that the CLI keeps among things that must stay private.
+	keyIn func(env messages.Env) messages.Env
 
 	// loggedOut, if set, reads the output of loginCheck.
 	loginCheck     []string

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"bcode/messages"
+	"bcode/store/jsonfile"
 )
 
 func claude() driver {
@@ -39,6 +41,14 @@ func claude() driver {
 		stdout: readClaude, exit: refusedToStart,
 		safeInPlace: true, resumes: true, state: []string{".claude", ".claude.json"},
 		folders: []folder{{"CLAUDE_CONFIG_DIR", ".claude", []string{".credentials.json"}, []string{"settings.json", "CLAUDE.md"}}}, variables: []string{"ANTHROPIC_*", "CLAUDE_CODE_*"},
+		keyIn: func(env messages.Env) messages.Env {
+			// A file that is missing or damaged has no key.
+			state, _ := jsonfile.Read[struct{ PrimaryAPIKey string }](filepath.Join(cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), env.Get("HOME")), ".claude.json"))
+			if state.PrimaryAPIKey == "" {
+				return nil
+			}
+			return messages.Env{"ANTHROPIC_API_KEY=" + state.PrimaryAPIKey}
+		},
 		loginCheck: []string{"auth", "status"},
 		loggedOut: func(output string) bool {
 			var status struct{ LoggedIn *bool }

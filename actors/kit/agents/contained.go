@@ -93,7 +93,10 @@ func (a Agent) furnish(state *os.Root, env messages.Env) (passed messages.Env, l
 			}
 		}
 	}
-	for _, entry := range secrets.Withheld(env) {
+	if d.keyIn != nil {
+		env = append(d.keyIn(env), env...)
+	}
+	for _, entry := range slices.Backward(secrets.Withheld(env)) {
 		name, _, _ := strings.Cut(entry, "=")
 		_, configured := a.Config.Env[name]
 		isOwn := slices.ContainsFunc(d.variables, func(pattern string) bool { matched, _ := filepath.Match(pattern, name); return matched })

@@ -6,18 +6,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"bcode/actors/kit/git"
 	"bcode/messages"
 )
 
-// Work is a commit to bring into one checkout.
+// Work is the change from Base to Head, to bring into one checkout.
 type Work struct {
-	Name, Checkout, Head string
+	Name, Checkout, Base, Head string
 	// Applied are commits below Head, newest first, whose work has been brought in before.
 	Applied []string
 }
@@ -80,8 +80,12 @@ func CheckClean(ctx context.Context, g git.Git, checkout string) error {
 		return fmt.Errorf("a %s is in progress there: finish it first", operation)
 	}
 	dirty, err := g.List(ctx, checkout, "status", "--porcelain", "-z", "--untracked-files=no", "--ignore-submodules=dirty", "--no-renames")
-	if len(dirty) > 0 {
-		return fmt.Errorf("it has uncommitted changes, as in %s: commit or stash them first", dirty[0][len("XY "):])
+	for _, entry := range dirty {
+		// Without running its filter, as of Git LFS, there is no telling whether a file has changed. git will not overwrite it.
+		state, name := entry[:2], entry[3:]
+		if filter, _ := g.Run(ctx, checkout, "check-attr", "-z", "filter", "--", name); state != " M" || strings.HasSuffix(filter, "\x00unspecified\x00") {
+			return fmt.Errorf("it has uncommitted changes, as in %s: commit or stash them first", name)
+		}
 	}
 	return err
 }
@@ -91,99 +95,45 @@ func plan(ctx context.Context, g git.Git, work Work) (s step, err error) {
 	if err := CheckClean(ctx, g, work.Checkout); err != nil {
 		return s, err
 	}
-	fork, err := g.Line(ctx, work.Checkout, "merge-base", s.from, work.Head)
-	if err != nil {
-		return s, errors.New("what is checked out there shares no history with the work")
-	}
 	// Earlier work was applied without its history. It counts as there unless it would go in again as new.
 	for _, earlier := range work.Applied {
-		tree, err := merge(ctx, g, work.Checkout, fork, earlier, s.from)
+		tree, err := merge(ctx, g, work.Checkout, work.Base, earlier, s.from)
 		if lacks, _ := g.Differences(ctx, work.Checkout, s.from, cmp.Or(tree, s.from)); err != nil || len(lacks) == 0 {
-			fork = earlier
+			work.Base = earlier
 			break
 		}
 	}
-	if s.to, err = merge(ctx, g, work.Checkout, fork, work.Head, s.from); err != nil {
+	if s.to, err = merge(ctx, g, work.Checkout, work.Base, work.Head, s.from); err != nil {
 		return s, err
 	}
 	differences, err := g.Differences(ctx, work.Checkout, s.from, s.to)
+	tracked := map[string]bool{}
 	for _, d := range differences {
-		s.Files = append(s.Files, d.Path)
+		s.Files, tracked[d.Path] = append(s.Files, d.Path), d.Before.Mode != git.Absent
 	}
 	for _, d := range differences {
-		// git would overwrite a file that it ignores.
-		for name := d.Path; d.Before.Mode == git.Absent && name != "."; name = filepath.Dir(name) {
-			info, err := os.Lstat(filepath.Join(work.Checkout, name))
-			replaced := name != d.Path && slices.Contains(s.Files, name)
-			if err == nil && !info.IsDir() && !replaced {
-				return s, fmt.Errorf("%s is in the way, and git does not track it: move it first", name)
-			}
+		if name := inTheWay(work.Checkout, d.Path, tracked); name != "" && !tracked[d.Path] {
+			return s, fmt.Errorf("%s is in the way, and git does not track it: move it first", name)
 		}
 	}
 	return s, err
 }
 
-// merge returns onto's tree with the change from base to head in it.
-func merge(ctx context.Context, g git.Git, dir, base, head, onto string) (string, error) {
-	scratch, err := os.MkdirTemp("", "bcode-apply")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(scratch)
-	g.Index = filepath.Join(scratch, "index")
-	if _, err := g.Run(ctx, dir, "read-tree", "-i", "-m", "--aggressive", base, onto, head); err != nil {
-		return "", err
-	}
-	unmerged, err := g.List(ctx, dir, "ls-files", "-z", "--unmerged")
-	versions := map[string][]string{}
-	var names, conflicts []string
-	for _, entry := range unmerged {
-		version, name, _ := strings.Cut(entry, "\t")
-		if versions[name] = append(versions[name], version); len(versions[name]) == 1 {
-			names = append(names, name)
+// inTheWay finds a file that a new one would replace: at its path, above it or below it. git would overwrite one that it ignores.
+func inTheWay(checkout, added string, tracked map[string]bool) (found string) {
+	for name := added; name != "."; name = filepath.Dir(name) {
+		if info, err := os.Lstat(filepath.Join(checkout, name)); err == nil && !info.IsDir() && !tracked[name] {
+			return name
 		}
 	}
-	for _, name := range names {
-		entry, mergeErr := mergeFile(ctx, g, dir, scratch, versions[name])
-		if mergeErr != nil {
-			conflicts = append(conflicts, name)
-		} else if err == nil {
-			_, err = g.Feed(ctx, dir, entry+"\t"+name+"\x00", "update-index", "-z", "--index-info")
+	_ = filepath.WalkDir(filepath.Join(checkout, added), func(path string, entry fs.DirEntry, err error) error {
+		if name := strings.TrimPrefix(path, checkout+"/"); err == nil && !entry.IsDir() && !tracked[name] {
+			found = name
+			return fs.SkipAll
 		}
-	}
-	if len(conflicts) > 0 {
-		return "", fmt.Errorf("it conflicts with what is there now, in %s", messages.Brief(strings.Join(conflicts, ", "), 300))
-	} else if err != nil {
-		return "", err
-	}
-	return g.Line(ctx, dir, "write-tree")
-}
-
-// mergeFile takes the lines "MODE ID STAGE" of a file that both sides have changed, and returns "MODE ID".
-func mergeFile(ctx context.Context, g git.Git, dir, scratch string, versions []string) (string, error) {
-	var modes, ids, files []string
-	for i, version := range versions {
-		fields := strings.Fields(version)
-		modes, ids, files = append(modes, fields[0]), append(ids, fields[1]), append(files, filepath.Join(scratch, fmt.Sprint(i)))
-	}
-	if len(versions) != 3 || slices.ContainsFunc(modes, func(mode string) bool { return !strings.HasPrefix(mode, "100") }) {
-		return "", errors.New("one side has added it, removed it or changed its type")
-	}
-	texts, err := g.Blobs(ctx, dir, ids)
-	for i, text := range texts {
-		err = cmp.Or(err, os.WriteFile(files[i], []byte(text), 0o600))
-	}
-	if err == nil {
-		_, err = g.Run(ctx, dir, "merge-file", "--quiet", files[1], files[0], files[2])
-	}
-	if err != nil {
-		return "", err
-	}
-	id, err := g.Line(ctx, dir, "hash-object", "-w", "--no-filters", files[1])
-	if modes[1] == modes[0] {
-		return modes[2] + " " + id, err
-	}
-	return modes[1] + " " + id, err
+		return nil
+	})
+	return found
 }
 
 // move changes the index and the files together, and refuses before it changes either.

@@ -52,6 +52,9 @@ func (j *judgement) findCommits(ctx context.Context) error {
 	}
 	if base != head {
 		fork, _ := j.git.Line(ctx, j.Repo, "merge-base", base, head) // histories that never met have none
+		if fork == "" && git.IsShallow(j.Repo) {
+			return stop{messages.Incomplete, "This clone is too shallow to show where the change left the base: run `git fetch --unshallow`."}
+		}
 		base = cmp.Or(fork, base)
 	}
 	j.base, j.head = revision{commit: base, tree: base}, revision{commit: head, tree: head}
@@ -63,11 +66,8 @@ func (j *judgement) findCommits(ctx context.Context) error {
 }
 
 // NeverPart are the new files that are left out of any change, whatever .gitignore says.
-func NeverPart() (patterns []string) {
-	for _, folder := range append(slices.Clip(sandbox.Installed), "__pycache__", ".pytest_cache") {
-		patterns = append(patterns, folder+"/")
-	}
-	return patterns
+func NeverPart() []string {
+	return strings.Fields("node_modules/ .venv/ /venv/ __pycache__/ .pytest_cache/")
 }
 
 func (j *judgement) readChange(ctx context.Context) (err error) {
@@ -98,10 +98,11 @@ func (j *judgement) readChange(ctx context.Context) (err error) {
 	j.head.files = slices.DeleteFunc(j.head.files, func(file string) bool { return gone[file] })
 	slices.Sort(j.head.files)
 
-	saved, err := j.git.Blobs(ctx, j.Repo, []string{j.base.tree + ":" + config.VerificationFile})
+	saved, err := j.git.Blobs(ctx, j.Repo, []string{j.base.tree + ":" + config.VerificationFile, j.base.tree + ":.gitmodules"})
 	if err != nil {
 		return err
 	}
+	j.submodules, j.unlent = sandbox.Submodules(j.Checkout, saved[1])
 	if j.settings, err = config.ParseVerification(saved[0]); err != nil {
 		return stop{messages.Incomplete, CouldNotRun(err).Summary}
 	}
@@ -148,13 +149,20 @@ func (j *judgement) readFiles(ctx context.Context) error {
 		}
 	}
 	var commands []string
-	for _, stage := range j.stages {
+	for i, stage := range j.stages {
 		if stage.IsTest() {
-			commands = append(commands, stage.Run...)
-			commands = append(commands, plan.Scripts(before.Content[path.Join(stage.Dir, "package.json")])["test"], integrity.TestRecipe(before.Content[path.Join(stage.Dir, "Makefile")]))
+			j.stages[i].Script = map[string]string{
+				"npm": plan.Scripts(before.Content[path.Join(stage.Dir, "package.json")])["test"], "make": integrity.TestRecipe(before.Content[path.Join(stage.Dir, "Makefile")]),
+			}[path.Base(stage.Run[0])]
+			commands = append(append(commands, stage.Run...), j.stages[i].Script)
 		}
 	}
 	j.review = integrity.Inspect(j.files, strings.Join(commands, " "))
+	for _, c := range j.changes {
+		if c.After.Mode == git.Submodule {
+			j.remark(messages.AboutEvidence, messages.Withholds, "the submodule %s has moved, and the checks see it only as your checkout has it", c.Path)
+		}
+	}
 	return nil
 }
 

@@ -262,7 +262,7 @@ func (in *inquiry) hollow(ctx context.Context, tests []results.Test, overlay out
 	}
 	tried := in.fingerprint(in.after)
 	for _, how := range []source.Hollowing{{Restore: true}, {}, {Constructors: true}} {
-		pick := func(i int) edit { return edit{in.after(i).mode, in.files[i].Hollow(how)} }
+		pick := func(i int) edit { return edit{in.after(i).mode, in.files[i].Hollow(how, in.files)} }
 		if in.fingerprint(pick) == tried {
 			continue
 		}

@@ -58,8 +58,11 @@ type judgement struct {
 	files    []source.File
 	settings *config.Verification
 	projects []string
-	stages   []plan.Stage
-	review   integrity.Review
+	// submodules are lent by the checkout, and unlent are those that it does not have.
+	submodules []sandbox.Mount
+	unlent     []string
+	stages     []plan.Stage
+	review     integrity.Review
 
 	// narrowed is true once something of the full gate has been left out.
 	narrowed bool

@@ -41,7 +41,7 @@ type outcome struct {
 
 func (j *judgement) room(c *worktree) sandbox.Room {
 	return sandbox.Room{
-		Dir: c.tree(), At: j.Checkout, Checkout: j.Checkout, Projects: j.projects, Mounts: c.view,
+		Dir: c.tree(), At: j.Checkout, Checkout: j.Checkout, Projects: j.projects, Mounts: c.view, Lent: j.submodules,
 		Cache: sandbox.Cache{Dir: c.layer(), Over: j.lasting()},
 	}
 }

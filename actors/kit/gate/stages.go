@@ -174,6 +174,8 @@ func (j *judgement) assess(ctx context.Context, t trial) (_ messages.StageState,
 	switch {
 	case seen.exit.Status == sandbox.NotFound && bool(t.Optional):
 		return messages.StageSkipped, t.Run[0] + " is not installed", nil
+	case ranNothing && t.Runner == plan.Pytest && strings.Contains(seen.output, "Ran 0 tests"):
+		return messages.StageError, "pytest is not installed, and unittest finds no test; install pytest, in a .venv in your checkout or for the python3 on PATH", nil
 	case t.IsTest() && ranNothing && seen.exit.Limit == "" && t.Preset:
 		return messages.StageSkipped, noTestsRan, nil
 	case t.IsTest() && ranNothing && seen.exit.Limit == "":
@@ -205,7 +207,27 @@ func (j *judgement) assess(ctx context.Context, t trial) (_ messages.StageState,
 	}
 	detail = cmp.Or(some(results.Leaves(failed)), some(results.NewComplaints(seen.output, "")), seen.exit.String())
 	j.remark(messages.AboutBase, messages.Informs, "%s fails on the base too, which is not held against the change: %s", t.Name, j.scanner().Redact(detail))
+	if doubt := j.doubtAbout(ctx, t); doubt != "" && t.IsTest() {
+		j.remark(messages.AboutBase, messages.Withholds, "%s may hide new failures behind the old ones: %s", t.Name, doubt)
+	}
 	return messages.StagePreexisting, "the base fails in the same way" + hint, err
+}
+
+// doubtAbout says why tests that fail on both sides may not be simply the base's old failures.
+func (j *judgement) doubtAbout(ctx context.Context, t trial) string {
+	for _, secret := range j.candidate.secrets[:min(len(j.candidate.secrets), 20)] {
+		users, _ := j.git.List(ctx, j.Repo, "grep", "-lzF", "-e", path.Base(secret), j.base.tree) // it fails if there is none
+		if slices.ContainsFunc(users, func(file string) bool { return source.IsTest(strings.TrimPrefix(file, j.base.tree+":")) }) {
+			return "a test names " + secret + ", which is empty in the sandbox. If it is no secret, list it under not_secret in " + config.VerificationFile
+		}
+	}
+	switch {
+	case len(j.unlent) > 0:
+		return "the submodule " + j.unlent[0] + " is not checked out. Run `git submodule update --init`"
+	case t.Chains() || strings.Contains(t.seen.output, "\npanic: "):
+		return "it stops at the first, so what comes after never runs"
+	}
+	return ""
 }
 
 func firstComplaint(o outcome) string {

@@ -127,3 +127,9 @@ func Unfinished(root string) string {
 	}
 	return ""
 }
+
+// IsShallow is true of a clone that has only the last commits.
+func IsShallow(root string) bool {
+	_, err := os.Stat(filepath.Join(CommonDir(root), "shallow"))
+	return err == nil
+}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -13,7 +14,8 @@ import (
 var worktreeList sync.Mutex
 
 // AddWorktree checks branch out at path. If there is no such branch, it starts one at base.
-func (g Git) AddWorktree(ctx context.Context, repo, path, branch, base string) error {
+// With whole, it does not take over the settings of a sparse checkout.
+func (g Git) AddWorktree(ctx context.Context, repo, path, branch, base string, whole bool) error {
 	args := []string{"worktree", "add", "--quiet", "--no-checkout", "-b", branch, "--", path, base}
 	if g.Commit(ctx, repo, "refs/heads/"+branch) != "" {
 		args = []string{"worktree", "add", "--quiet", "--no-checkout", "--", path, branch}
@@ -21,6 +23,9 @@ func (g Git) AddWorktree(ctx context.Context, repo, path, branch, base string) e
 	worktreeList.Lock()
 	_, err := g.Run(ctx, repo, args...)
 	worktreeList.Unlock()
+	if whole && err == nil {
+		err = cmp.Or(os.RemoveAll(filepath.Join(gitDir(path), "config.worktree")), os.RemoveAll(filepath.Join(gitDir(path), "info/sparse-checkout")))
+	}
 	if err == nil {
 		g.Env = configured(g.Env, "checkout.workers", "0")
 		_, err = g.Run(ctx, path, "read-tree", "--reset", "-u", "HEAD")

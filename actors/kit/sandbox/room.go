@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"bcode/actors/kit/git"
 	"bcode/messages"
 	"bcode/store/config"
 	"bcode/supervisors/proc"
@@ -30,6 +31,8 @@ type Room struct {
 	Checkout string
 	Projects []string
 	Mounts   []Mount
+	// Lent are more of the checkout's folders, which are shown only where the tree has nothing of its own.
+	Lent []Mount
 	// Programs are shown with their installations, wherever those are.
 	Programs []string
 	Cache    Cache
@@ -81,6 +84,14 @@ func (s *Sandbox) furnish(ctx context.Context, room Room, command Command) (job,
 		j.mounts = slices.Concat(j.mounts, []Mount{{From: tree.Dir, To: tree.At, Writable: !tree.ReadOnly}}, tree.Mounts)
 		borrowed, programs := tree.borrowed(command.Dir)
 		shown, first = append(shown, borrowed...), first+programs
+		for _, m := range borrowed {
+			// Its interpreter need not be the one on PATH.
+			if s.Kind == config.Bubblewrap && m.From == m.To && !m.borrowed {
+				shown = append(shown, slices.DeleteFunc(s.installations([]string{filepath.Join(m.From, "bin/python")}), func(python Mount) bool {
+					return slices.ContainsFunc(shown, func(outer Mount) bool { return within(outer.To, python.To) })
+				})...)
+			}
+		}
 	}
 	if s.Kind == config.Bubblewrap {
 		j.mounts = append(j.mounts, s.covers(trees, shown, j.mounts)...)
@@ -133,11 +144,15 @@ func (r Room) borrowed(dir string) (mounts []Mount, first string) {
 	if r.Checkout == "" {
 		return nil, ""
 	}
+	main := git.Main(r.Checkout)
+	for _, lent := range r.Lent {
+		lent.To, lent.borrowed = filepath.Join(r.At, strings.TrimPrefix(lent.To, r.Checkout)), lent.From == lent.To
+		mounts = append(mounts, lent)
+	}
 	for _, project := range slices.Compact(append([]string{"."}, r.Projects...)) {
 		for _, name := range append(slices.Clip(Installed), "vendor") {
-			m := Mount{From: filepath.Join(r.Checkout, project, name), To: filepath.Join(r.At, project, name), borrowed: true}
-			// A link could come from the repository, and lead anywhere.
-			if resolved, _ := filepath.EvalSymlinks(m.From); resolved != m.From || !isDir(m.From) {
+			m := Mount{From: cmp.Or(installed(r.Checkout, project, name), installed(main, project, name)), To: filepath.Join(r.At, project, name), borrowed: true}
+			if m.From == "" {
 				continue
 			}
 			programs := filepath.Join(m.To, "bin")
@@ -153,6 +168,17 @@ func (r Room) borrowed(dir string) (mounts []Mount, first string) {
 		}
 	}
 	return mounts, first
+}
+
+// installed returns "" for what is not there. A link could come from the repository
+// and lead anywhere, so it must lead to a virtualenv or to a node_modules.
+func installed(checkout, project, name string) string {
+	path := filepath.Join(checkout, project, name)
+	resolved, _ := filepath.EvalSymlinks(path)
+	if isDir(resolved) && (resolved == path || filepath.Base(resolved) == "node_modules" || exists(filepath.Join(resolved, "pyvenv.cfg"))) {
+		return resolved
+	}
+	return ""
 }
 
 // isFree is false for a place in the tree at which it has files of its own. A link on

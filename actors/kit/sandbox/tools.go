@@ -45,6 +45,10 @@ func (s *Sandbox) lend() (mounts []Mount, env messages.Env) {
 	if s.Kind == config.Bubblewrap || s.Kind == config.NoSandbox {
 		passed, env = append(passed, toolVariables...), append(env, "RUSTUP_HOME="+rustup)
 		shown = slices.Concat(shown, filepath.SplitList(s.Env.Get("PATH")), []string{rustup, filepath.Join(home, ".tool-versions"), filepath.Join(home, ".local/lib")})
+		// The links in ~/.local/bin lead to these.
+		for _, folder := range strings.Fields("pipx/venvs share/pipx/venvs share/uv/tools share/uv/python share/mise/installs") {
+			shown = append(shown, filepath.Join(home, ".local", folder))
+		}
 		for _, variable := range toolVariables[1:] {
 			shown = append(shown, s.Env.Get(variable))
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"bcode/actors/kit/git"
+	"bcode/actors/kit/lazy"
 	"bcode/actors/kit/leaks"
 	"bcode/messages"
 )
@@ -77,4 +78,20 @@ func Masks(checkout string) (masks []Mount, err error) {
 		return nil
 	})
 	return masks, err
+}
+
+var submodulePath = lazy.Regexp(`(?m)^\s*path\s*=\s*(.*?)\s*$`)
+
+// Submodules returns what lends a checkout's submodules to a copy, and names those that it does not have.
+func Submodules(checkout, gitmodules string) (lent []Mount, missing []string) {
+	for _, m := range submodulePath().FindAllStringSubmatch(gitmodules, -1) {
+		dir := filepath.Join(checkout, m[1])
+		masks, err := Masks(dir)
+		if err != nil || !filepath.IsLocal(m[1]) || dir == checkout || !git.Exists(dir) {
+			missing = append(missing, m[1])
+			continue
+		}
+		lent = slices.Concat(lent, []Mount{{From: dir, To: dir}}, masks)
+	}
+	return lent, missing
 }

@@ -2,6 +2,7 @@ package integrity
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -224,7 +225,7 @@ func isTautology(written []string, aliases map[string][]string) bool {
 }
 
 var (
-	comparesValue = lazy.Regexp(`^(} else |el)?if\b.*(==|\.equals\()`)
+	comparesValue = lazy.Regexp(`^(?:} else |el)?if\b(.*?)(?:==|\.equals\().*`)
 	plainValue    = lazy.Regexp(`^("(|.|\\.)"|-?[012](\.0)?)$`)
 	literal       = lazy.Regexp(`^(["\d` + "`" + `]|-\d)`)
 )
@@ -250,7 +251,7 @@ func (r *Review) specialCases(files []source.File) {
 			}
 			inputs := values(test)
 			telling := slices.ContainsFunc(inputs, func(value string) bool { return !plainValue.In(value) })
-			if f.Language == source.Data || !returns || !telling || !comparesValue.In(line.Masked) || !allTested(inputs) {
+			if f.Language == source.Data || !returns || !telling || !comparesValue.In(line.Masked) || !allTested(inputs) || !worksOn(f.Body(line.Function), line) {
 				continue
 			}
 			if outputs := values(answer); allTested(outputs) || (len(outputs) == 0 && truth.In(answer)) {
@@ -258,6 +259,18 @@ func (r *Review) specialCases(files []source.File) {
 			}
 		}
 	}
+}
+
+// worksOn is true if a function computes with what a line of it compares. One that
+// only compares it is a table, in which a fixed result for a fixed input is in order.
+func worksOn(body string, line source.Line) bool {
+	for _, name := range source.Words(comparesValue().ReplaceAllString(line.Masked, "$1")) {
+		uses := regexp.MustCompile(`\b` + name + `\s*([.\[]|[-+*/%]\s)|(\w\(|\s[-+*/%]\s|, )&?` + name + `\b|\bin ` + name + `\b`)
+		if uses.MatchString(strings.Replace(body, line.Masked, "", 1)) {
+			return true
+		}
+	}
+	return false
 }
 
 var truth = lazy.Regexp(`^(?i:true|false)\b`)

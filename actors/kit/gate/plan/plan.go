@@ -49,6 +49,8 @@ type Stage struct {
 	Ending string
 	// Preset is true unless the repository's own file names the stage.
 	Preset bool
+	// Script is what npm or make runs for it.
+	Script string
 	// Added is true of a preset that only the change has.
 	Added bool
 	// Reports are globs for the JUnit files that it writes.
@@ -68,6 +70,17 @@ func (s Stage) Prepares(test Stage) bool {
 // TakesPackages reports whether it can be aimed at some Go packages.
 func (s Stage) TakesPackages() bool {
 	return slices.ContainsFunc(s.Run, func(argument string) bool { return strings.Contains(argument, Packages) })
+}
+
+var (
+	nextCommand = lazy.Regexp(`&&|\n`)
+	setsUp      = lazy.Regexp(`^\s*(@?(cd|echo|export|mkdir)\s|\w+\s*[:?+]?=|$)`)
+)
+
+// Chains reports whether it runs several commands, of which one that fails stops the rest.
+func (s Stage) Chains() bool {
+	script := cmp.Or(s.Script, s.Run[len(s.Run)-1])
+	return s.Runner == OtherRunner && len(slices.DeleteFunc(nextCommand().Split(script, -1), setsUp.In)) > 1
 }
 
 // Limit is its timeout.

@@ -153,5 +153,8 @@ func InstallHint(output string) string {
 			return "if something is not installed, run `" + sign[1] + "` in your checkout: the sandbox cannot install it"
 		}
 	}
+	if strings.Contains(output, "Error 127") || strings.Contains(output, ": not found") {
+		return "if a program that it needs is installed, show its folder with sandbox.read_only"
+	}
 	return ""
 }

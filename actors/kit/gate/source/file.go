@@ -116,6 +116,14 @@ func (d document) declares(name string) bool {
 	return slices.ContainsFunc(d.functions, func(f function) bool { return f.name == name })
 }
 
+// Body returns a function as it is after the change, masked.
+func (f File) Body(name string) string {
+	if i := slices.IndexFunc(f.after.functions, func(f function) bool { return f.name == name }); i >= 0 {
+		return f.after.masked[f.after.functions[i].body:f.after.functions[i].end]
+	}
+	return ""
+}
+
 // HasInlineTests is true of a source file whose own tests have changed.
 func (f File) HasInlineTests() bool { return !f.IsTest && len(f.Tests.Added)+len(f.Tests.Removed) > 0 }
 

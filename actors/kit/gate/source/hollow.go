@@ -33,14 +33,21 @@ func (f File) EmptyValues() int {
 	return 1
 }
 
-// Hollow returns the new version of the file, hollowed out.
-func (f File) Hollow(how Hollowing) string {
+// Hollow returns the new version of the file, hollowed out. A function that one of
+// the change's files has lost, and this one has gained, is no new behaviour.
+func (f File) Hollow(how Hollowing, change []File) string {
 	if f.IsTest {
 		return f.After
 	}
 	old := map[string][]function{}
 	for _, function := range f.before.functions {
 		old[function.key()] = append(old[function.key()], function)
+	}
+	moved := map[string]bool{}
+	for _, other := range change {
+		for _, was := range other.before.functions {
+			moved[other.before.bodyOf(was)] = moved[other.before.bodyOf(was)] || !other.Has(was.name)
+		}
 	}
 	inline := f.after.inlineTests()
 	var splices []splice
@@ -49,7 +56,7 @@ func (f File) Hollow(how Hollowing) string {
 		same := func(was function) bool { return f.before.bodyOf(was) == f.after.bodyOf(now) }
 		isTest := slices.ContainsFunc(inline, func(span [2]int) bool { return span[0] <= now.body && now.body < span[1] })
 		switch {
-		case isTest || slices.ContainsFunc(earlier, same):
+		case isTest || slices.ContainsFunc(earlier, same) || (len(earlier) == 0 && moved[f.after.bodyOf(now)]):
 		case len(earlier) > 0 && how.Restore:
 			splices = append(splices, f.restored(now, earlier[0]))
 		case how.Constructors || !f.isConstructor(now):

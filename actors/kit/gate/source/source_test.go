@@ -33,12 +33,12 @@ func TestHollowing(t *testing.T) {
 			"class A {\n A() { x(); }\n public static int f(int a) throws E { return 0; }\n String g() { return null; }\n}"},
 		{"a.c", "void f(void) { a(); }", "void f(void) { b(); }\nchar *g(int a)\n{\n return 0 + a;\n}", "void f(void) { a(); }\nchar *g(int a)\n{ return 0; }"},
 	} {
-		assert.Equal(t, c.want, Compare(c.path, c.before, c.after).Hollow(Hollowing{Restore: true}), c.path)
+		assert.Equal(t, c.want, Compare(c.path, c.before, c.after).Hollow(Hollowing{Restore: true}, nil), c.path)
 	}
 }
 
 func TestHollowGoStillParses(t *testing.T) {
-	hollow := Compare("a.go", "package a\nfunc F() int { return 1 }", "package a\nfunc F() int { return 2 }\nfunc (t *T) G(url string) (*url.URL, error) { return p(url) }").Hollow(Hollowing{Restore: true})
+	hollow := Compare("a.go", "package a\nfunc F() int { return 1 }", "package a\nfunc F() int { return 2 }\nfunc (t *T) G(url string) (*url.URL, error) { return p(url) }").Hollow(Hollowing{Restore: true}, nil)
 	_, err := parser.ParseFile(gotoken.NewFileSet(), "", hollow, 0)
 	require.NoError(t, err)
 	assert.Contains(t, hollow, "func F() (_ int) { if true { { return 1 }; return };")
@@ -52,12 +52,12 @@ func TestAnyTextCanBeRead(t *testing.T) {
 		path := "a." + rapid.SampledFrom(strings.Fields("go py js ts rs java c sh txt")).Draw(t, "ending")
 		before, after := text.Draw(t, "before"), text.Draw(t, "after")
 		f := Compare(path, before, after)
-		_, _, _, _ = f.Hollow(Hollowing{Restore: true}), f.OldCodeNewTests(), f.NewCodeOldTests(), f.NewNames()
+		_, _, _, _ = f.Hollow(Hollowing{Restore: true}, nil), f.OldCodeNewTests(), f.NewCodeOldTests(), f.NewNames()
 		for _, mutant := range f.Mutants() {
 			require.NotEqual(t, after, mutant.Text())
 		}
 		same := Compare(path, after, after)
-		require.Equal(t, after, same.Hollow(Hollowing{Constructors: true}))
+		require.Equal(t, after, same.Hollow(Hollowing{Constructors: true}, nil))
 		require.Empty(t, same.Code.Added)
 		require.Empty(t, same.Tests.Removed)
 	})
