@@ -58,6 +58,12 @@ $(TOOLS)/m2: bench/e2e/testdata/pom.xml
 SERVERS := $(addprefix $(TOOLS)/bin/,gopls pyright-langserver typescript-language-server)
 servers: $(SERVERS)
 
+# Real packages in which the benchmark compares callers.
+$(TOOLS)/samples:
+	python3 -m pip install -q --no-deps --no-compile --target $@.part/python rich==13.9.4
+	npm install --prefix $@.part/ts --no-audit --no-fund rxjs@7.8.2
+	mv $@.part $@
+
 test-agents: agents
 	BCODE_TEST_AGENTS=all $(GO) test -count=1 -timeout 30m -run TestRealAgents -v ./bench/e2e
 
@@ -70,7 +76,7 @@ $(SMOLLM):
 	curl -fsSL --output-dir $(@D) -O 'https://huggingface.co/HuggingFaceTB/$(notdir $(@D))/resolve/main/{config.json,tokenizer.json,tokenizer_config.json}'
 	curl -fsSL -o $@.part https://huggingface.co/HuggingFaceTB/$(notdir $(@D))/resolve/main/$(@F) && mv $@.part $@
 
-bench: build $(TOOLS)/bin/pm2 $(TOOLS)/bin/llama-server $(SMOLLM) servers
+bench: build $(TOOLS)/bin/pm2 $(TOOLS)/bin/llama-server $(SMOLLM) servers $(TOOLS)/samples
 	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS) $(BENCHFLAGS)
 
 $(TOOLS)/bin/node:

@@ -22,6 +22,8 @@ func TestInspectorListsAndCallsEveryTool(t *testing.T) {
 	}
 	u := newUser(t, "agents:\n  echo: {command: [cat]}\n")
 	require.NoError(t, u.Link(node))
+	u.commit(rig.Files{"a.py": "class Base: pass\nclass Child(Base): pass\ndef make(): return Child()\n"})
+	u.edit(rig.Files{"b.py": "def added(): pass\n"})
 	u.ok("up")
 	var setup struct {
 		Servers struct {
@@ -50,6 +52,15 @@ func TestInspectorListsAndCallsEveryTool(t *testing.T) {
 		"send":    {"to=operator summary=hello", `"to": "operator"`},
 		"team":    {"", `"why": "its bridge is up"`},
 		"wait":    {"request_id=" + earlier, `"reply": "asked earlier"`},
+
+		"code_architecture": {"", "python"},
+		"code_impact":       {"", "added"},
+		"code_impls":        {"name=Base", "Child"},
+		"code_refs":         {"name=Child", "make"},
+		"code_search":       {"query=chil", "a.py:2"},
+		"code_snippet":      {"name=make", "return Child()"},
+		"code_symbol":       {"name=Child", "class Child(Base)"},
+		"code_trace":        {"name=make", "called by make"},
 	}
 	var listed struct{ Tools []struct{ Name string } }
 	require.NoError(t, json.Unmarshal([]byte(inspect("--method", "tools/list")), &listed))

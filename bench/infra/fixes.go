@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"bcode/bench/rig"
 	"bcode/messages"
@@ -41,7 +40,7 @@ func download(module, version string) (string, error) {
 
 // measureFixes has the gate judge real bug fixes.
 func measureFixes(r *rig.Rig) ([]goal, error) {
-	r.Env = []string{"GOMODCACHE=" + strings.TrimSpace(rig.Run(exec.Command("go", "env", "GOMODCACHE")).Stdout)}
+	r.Env = []string{"GOMODCACHE=" + goEnv("GOMODCACHE")}
 	if err := r.Lend("go", "bwrap"); err != nil {
 		return nil, err
 	}

@@ -47,11 +47,16 @@ func run(bcode, tools, only, labelled string) error {
 		{"gate", func() ([]goal, error) { return inRig(bcode, measureGate) }},
 		{"tasks", func() ([]goal, error) { return inRig(bcode, measureTasks) }},
 		{"fixes", func() ([]goal, error) { return inRig(bcode, measureFixes) }},
+		{"intel/index", func() ([]goal, error) { return inStoppedRig(bcode, measureIndex) }},
+		{"intel/callers", func() ([]goal, error) {
+			return inStoppedRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureCallers(r, tools) })
+		}},
+		{"intel/packs", func() ([]goal, error) { return inStoppedRig(bcode, measurePacks) }},
 		{"verdicts", func() ([]goal, error) {
 			return inRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureVerdicts(r, labelled) })
 		}},
 	} {
-		if only == "" || only == part.name {
+		if only == "" || strings.HasPrefix(part.name+"/", only+"/") {
 			reached, err := part.measure()
 			if err != nil {
 				return fmt.Errorf("%s: %w", part.name, err)

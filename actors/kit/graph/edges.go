@@ -145,24 +145,28 @@ func (q *Query) owner(n Node) (Node, bool) {
 // overrides reports whether a call of the method general may run the method special.
 func (q *Query) overrides(special, general Node) bool {
 	upper, ok := q.owner(general)
-	if !ok || (general.unit.Language == Go && upper.Def().Kind != Interface) {
+	if !ok || special.Def().Shape != general.Def().Shape || (general.unit.Language == Go && upper.Def().Kind != Interface) {
 		return false
 	}
 	lower, ok := q.owner(special)
 	return ok && q.implements(lower, upper)
 }
 
-// implements goes by the names of methods in Go, and elsewhere by what is declared.
+// implements goes by the names and shapes of methods in Go, and elsewhere by what is declared.
 func (q *Query) implements(lower, upper Node) bool {
 	if lower == upper {
 		return false
 	} else if upper.unit.Language != Go {
 		return slices.Contains(q.ancestors(lower), upper)
 	}
-	needed := q.methodNames(upper)
-	return needed != nil && lower.Def().Kind != Interface && !slices.ContainsFunc(needed, func(name string) bool {
-		nodes, _ := q.inherited(lower, name, map[Node]bool{})
-		return nodes == nil || nodes[0].Def().Kind != Method
+	needed := q.methodsOf(upper)
+	return needed != nil && lower.Def().Kind != Interface && !slices.ContainsFunc(needed, func(method Def) bool {
+		nodes, outside := q.inherited(lower, method.Name, map[Node]bool{})
+		if nodes == nil {
+			// An embedded foreign type may have it.
+			return !outside || lower.Def().Kind != Struct
+		}
+		return nodes[0].Def().Kind != Method || nodes[0].Def().Shape != method.Shape
 	})
 }
 
@@ -179,15 +183,15 @@ func (q *Query) ancestors(n Node) []Node {
 	return all
 }
 
-func (q *Query) methodNames(goInterface Node) (names []string) {
+func (q *Query) methodsOf(goInterface Node) (methods []Def) {
 	for _, n := range q.ancestors(goInterface) {
 		for _, def := range n.unit.Defs {
 			if n.Def().Kind == Interface && def.Kind == Method && def.Parent == n.Def().Name {
-				names = append(names, def.Name)
+				methods = append(methods, def)
 			}
 		}
 	}
-	return names
+	return methods
 }
 
 // Implementations returns the types that implement or extend a type, or the methods that override a method.
@@ -198,8 +202,8 @@ func (q *Query) Implementations(of Node) (edges []Edge) {
 	case def.Kind == Method:
 		nodes = slices.DeleteFunc(q.everywhere(family, def.Name, Kind.IsCallable), func(n Node) bool { return !q.overrides(n, of) })
 	case family == Go:
-		if names := q.methodNames(of); names != nil {
-			for _, method := range q.everywhere(Go, names[0], Kind.IsCallable) {
+		if needed := q.methodsOf(of); needed != nil {
+			for _, method := range q.everywhere(Go, needed[0].Name, Kind.IsCallable) {
 				if owner, ok := q.owner(method); ok && q.implements(owner, of) {
 					nodes = append(nodes, owner)
 				}

@@ -106,6 +106,16 @@ type Def struct {
 	Line, Column, End int
 	// Types are a function's results, a value's type, or the types that a type builds on.
 	Types []Expr
+	// Shape is the same for Go methods whose signatures could be.
+	Shape Key
+	// Callbacks are what a function passes to the functions that it is given.
+	Callbacks []Callback
+}
+
+// Callback is the type of one parameter of one argument. Both count from 0.
+type Callback struct {
+	Argument, Parameter int
+	Type                Expr
 }
 
 func (d Def) FullName() string {
@@ -142,6 +152,7 @@ const (
 	stepContainer = ']'
 	stepGeneric   = '<'
 	stepSuper     = '^'
+	stepPassed    = '>'
 )
 
 // InModule names a module as an import does, or by its path from the top if it starts with a slash.
@@ -178,6 +189,15 @@ func (e Expr) Generic() Expr { return e.step(stepGeneric, "") }
 
 // Super is what the type e builds on.
 func (e Expr) Super() Expr { return e.step(stepSuper, "") }
+
+// Passed is what the function e gives to a parameter of one of its arguments.
+func (e Expr) Passed(argument, parameter int) Expr {
+	return e.step(stepPassed, place(argument, parameter))
+}
+
+func place(argument, parameter int) string {
+	return strconv.Itoa(argument) + "," + strconv.Itoa(parameter)
+}
 
 // split takes off the last step, which is empty if there is none.
 func (e Expr) split() (rest Expr, step string) {

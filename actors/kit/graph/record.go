@@ -117,11 +117,16 @@ func (o Outline) encode() string {
 		text(def.Name)
 		text(string(def.Kind))
 		text(def.Parent)
-		for _, n := range []int{def.Line, def.Column, def.End, len(def.Types)} {
+		for _, n := range []int{def.Line, def.Column, def.End, int(def.Shape), len(def.Types), len(def.Callbacks)} {
 			body.Int(n)
 		}
 		for _, t := range def.Types {
 			text(string(t))
+		}
+		for _, c := range def.Callbacks {
+			body.Int(c.Argument)
+			body.Int(c.Parameter)
+			text(string(c.Type))
 		}
 	}
 	body.Int(len(o.Uses))
@@ -148,9 +153,13 @@ func (f *File) Outline() Outline {
 	}
 	o.Defs = make([]Def, r.Count())
 	for i := range o.Defs {
-		def := Def{Name: text(), Kind: Kind(text()), Parent: text(), Line: r.Int(), Column: r.Int(), End: r.Int(), Types: make([]Expr, r.Count())}
+		def := Def{Name: text(), Kind: Kind(text()), Parent: text(), Line: r.Int(), Column: r.Int(), End: r.Int(), Shape: Key(r.Int())}
+		def.Types, def.Callbacks = make([]Expr, r.Count()), make([]Callback, r.Count())
 		for t := range def.Types {
 			def.Types[t] = Expr(text())
+		}
+		for c := range def.Callbacks {
+			def.Callbacks[c] = Callback{r.Int(), r.Int(), Expr(text())}
 		}
 		o.Defs[i] = def
 	}

@@ -200,6 +200,8 @@ func (q *Query) step(u *unit, v value, step string) value {
 			return q.declared(v.nodes[0], 0)
 		}
 		return v
+	case stepPassed:
+		return q.passed(v, step[1:])
 	case stepElement:
 		return q.unwrap(v, stepContainer)
 	}
@@ -226,6 +228,20 @@ func (q *Query) step(u *unit, v value, step string) value {
 		return value{}
 	}
 	return q.unwrap(v, stepReturning)
+}
+
+func (q *Query) passed(called value, at string) value {
+	if called.nodes != nil && called.nodes[0].Def().Kind == Class {
+		called = q.member(called, "constructor")
+	}
+	for _, n := range called.nodes {
+		for _, c := range n.Def().Callbacks {
+			if place(c.Argument, c.Parameter) == at {
+				return q.eval(n.unit, c.Type)
+			}
+		}
+	}
+	return value{}
 }
 
 // callable is what is called when a JavaScript module is.

@@ -124,6 +124,10 @@ func (s *Sandbox) installations(programs []string) (mounts []Mount) {
 			target, err := os.Readlink(path)
 			switch {
 			case folder != "" && folder != filepath.Dir(path):
+				// Inside, the folder is no link, so a relative one leads from where it seems to be.
+				if beside := filepath.Join(filepath.Dir(path), target); err == nil && !filepath.IsAbs(target) && exists(beside) && beside != path {
+					mounts = append(mounts, s.installations([]string{beside})...)
+				}
 				path = filepath.Join(folder, filepath.Base(path))
 			case err != nil || filepath.IsAbs(target):
 				path = target

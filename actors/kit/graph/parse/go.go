@@ -82,8 +82,42 @@ func (w *goWalker) function(d *ast.FuncDecl) {
 		})
 	}
 	w.from = w.declare(d.Name, kind, parent, d)
+	w.shape(w.from, d.Type)
 	w.parameters(d.Recv)
 	w.typed(w.from, w.body(d.Type, d.Body)...)
+}
+
+// shape leaves out the names of parameters and packages, which two like signatures may differ in.
+func (w *goWalker) shape(def int, signature *ast.FuncType) {
+	if def < 0 || w.Defs[def].Kind != graph.Method {
+		return
+	}
+	var shape []byte
+	var write func(ast.Node) bool
+	write = func(node ast.Node) bool {
+		switch n := node.(type) {
+		case *ast.Field:
+			for range max(1, len(n.Names)) {
+				ast.Inspect(n.Type, write)
+			}
+			return false
+		case *ast.SelectorExpr:
+			write(n.Sel)
+			return false
+		case *ast.InterfaceType:
+			shape = append(shape, "any,"...)
+			return false
+		case *ast.Ident:
+			shape = append(append(shape, n.Name...), ',')
+		case *ast.StarExpr:
+			shape = append(shape, '*')
+		case *ast.ArrayType, *ast.MapType, *ast.Ellipsis, *ast.ChanType:
+			shape = append(shape, '[')
+		}
+		return true
+	}
+	ast.Inspect(signature, write)
+	w.Defs[def].Shape = graph.KeyOf(shape)
 }
 
 // body walks a function, and returns the types of its results.
@@ -152,7 +186,9 @@ func (w *goWalker) typeSpec(s *ast.TypeSpec) {
 	}
 	for _, field := range members.List {
 		if signature, ok := field.Type.(*ast.FuncType); ok && kind == graph.Interface && len(field.Names) > 0 {
-			w.typed(w.declare(field.Names[0], graph.Method, s.Name.Name, field), w.body(signature, nil)...)
+			method := w.declare(field.Names[0], graph.Method, s.Name.Name, field)
+			w.shape(method, signature)
+			w.typed(method, w.body(signature, nil)...)
 			continue
 		}
 		t, names := w.expr(field.Type), field.Names

@@ -47,7 +47,8 @@ func otherFile(name string, language graph.Language, text []byte) graph.Outline 
 // definitionKind is empty for a node that defines nothing.
 func definitionKind(n *node) graph.Kind {
 	switch n.Kind {
-	case "function_definition", "function_declaration", "generator_function_declaration", "function_item", "function_signature_item", "macro_definition",
+	case "function_definition", "function_declaration", "generator_function_declaration", "function_item", "function_signature_item", "function_signature",
+		"macro_definition",
 		"method_definition", "method_signature", "abstract_method_signature", "method_declaration", "constructor_declaration":
 		return graph.Function
 	case "class_definition", "class_declaration", "abstract_class_declaration", "record_declaration":
@@ -135,12 +136,19 @@ func (w *walker) definition(name, n *node, kind graph.Kind) graph.Expr {
 	if kind == graph.Function && w.inType {
 		kind = graph.Method
 	}
-	def := w.declare(name, kind, w.parent, n)
+	// TypeScript's overloads, and a getter with its setter, are one definition.
+	def := len(w.Defs) - 1
+	if w.language == graph.TypeScript && kind.IsCallable() && def >= 0 && w.Defs[def].Name == name.Text && w.Defs[def].Parent == w.parent && w.Defs[def].Kind == kind {
+		w.Defs[def].End = n.End
+	} else {
+		def = w.declare(name, kind, w.parent, n)
+	}
 	fullName := w.Defs[def].FullName()
 	defer w.enter(def, fullName, kind.IsType())()
 	var types []graph.Expr
 	if kind.IsCallable() {
-		types = append(types, w.function(n, kind == graph.Method))
+		types = append(w.Defs[def].Types, w.function(n, kind == graph.Method, nil))[:1]
+		w.Defs[def].Callbacks = append(w.Defs[def].Callbacks, w.callbacks(n)...)
 	} else {
 		w.typeParameters(n)
 		for _, child := range n.Children {
@@ -149,7 +157,7 @@ func (w *walker) definition(name, n *node, kind graph.Kind) graph.Expr {
 			}
 		}
 		w.Defs[def].Types = types
-		w.parameters(n.Child("parameters"), false)
+		w.parameters(n.Child("parameters"), false, nil)
 		w.all(n.Child("body").All())
 	}
 	w.Defs[def].Types = types
@@ -201,14 +209,31 @@ func (w *walker) typeParameters(n *node) {
 	}
 }
 
-// function returns its result.
-func (w *walker) function(n *node, isMethod bool) graph.Expr {
+// callbacks reads TypeScript's parameters of function type.
+func (w *walker) callbacks(function *node) (callbacks []graph.Callback) {
+	uses := len(w.Uses)
+	defer func() { w.Uses = w.Uses[:uses] }()
+	given := func(n *node) []*node {
+		return slices.DeleteFunc(slices.Clone(n.Child("parameters").All()), func(p *node) bool { return p.Child("pattern").String() == "this" })
+	}
+	for argument, p := range given(function) {
+		if declared := p.Child("type").First(); declared != nil && declared.Kind == "function_type" {
+			for parameter, inner := range given(declared) {
+				callbacks = append(callbacks, graph.Callback{Argument: argument, Parameter: parameter, Type: w.typeOf(inner.Child("type"))})
+			}
+		}
+	}
+	return callbacks
+}
+
+// function returns its result. passed, if not nil, gives the parameters that have no declared type.
+func (w *walker) function(n *node, isMethod bool, passed func(parameter int) graph.Expr) graph.Expr {
 	inType, inBody := w.inType, w.inBody
 	end := w.scope()
 	defer func() { end(); w.inType, w.inBody = inType, inBody }()
 	w.inType, w.inBody = false, true
 	w.typeParameters(n)
-	w.parameters(n.Child("parameters", "parameter"), isMethod)
+	w.parameters(n.Child("parameters", "parameter"), isMethod, passed)
 	body, result := n.Child("body"), graph.Unknown
 	if body != nil && strings.HasSuffix(body.Kind, "block") {
 		w.all(body.Children)
@@ -240,11 +265,12 @@ func holdsFunction(n *node) bool {
 	return isLambda(n) || definitionKind(n) != "" || slices.ContainsFunc(n.Children, holdsFunction)
 }
 
-func (w *walker) parameters(list *node, isMethod bool) {
+func (w *walker) parameters(list *node, isMethod bool, passed func(int) graph.Expr) {
+	all := list.All()
 	if list != nil && list.Kind == "identifier" {
-		w.bind(list.Text, graph.Unknown)
+		all = []*node{list}
 	}
-	for i, p := range list.All() {
+	for i, p := range all {
 		name := cmp.Or(p.Child("pattern", "name"), p)
 		if p.Kind == "typed_parameter" {
 			name = p.First()
@@ -252,6 +278,8 @@ func (w *walker) parameters(list *node, isMethod bool) {
 		value := w.expr(p.Child("value"))
 		if declared := p.Child("type"); declared != nil {
 			value = w.typeOf(declared)
+		} else if passed != nil {
+			value = passed(i)
 		} else if value == graph.Foreign {
 			value = graph.Unknown
 		}

@@ -57,7 +57,7 @@ func (w *walker) operand(n *node, called bool) graph.Expr {
 		return graph.Unknown
 	}
 	if isLambda(n) {
-		return w.function(n, false).Returning()
+		return w.function(n, false, nil).Returning()
 	} else if !w.imports(n) && !w.statement(n) {
 		w.all(n.Children)
 	}
@@ -201,7 +201,9 @@ func (w *walker) call(n *node) graph.Expr {
 		called = w.operand(function, true)
 	}
 	for _, child := range n.Children {
-		if child != function && child != object {
+		if child.Kind == "arguments" && w.language == graph.TypeScript {
+			w.arguments(child, called)
+		} else if child != function && child != object {
 			w.expr(child)
 		}
 	}
@@ -210,6 +212,16 @@ func (w *walker) call(n *node) graph.Expr {
 		return cmp.Or(graph.Expr(strings.TrimSuffix(string(called), "|."+name)), graph.Unknown)
 	}
 	return called.Result(0)
+}
+
+func (w *walker) arguments(list *node, called graph.Expr) {
+	for i, argument := range list.Children {
+		if isLambda(argument) {
+			w.function(argument, false, func(parameter int) graph.Expr { return called.Passed(i, parameter) })
+		} else {
+			w.expr(argument)
+		}
+	}
 }
 
 // typeOf is expr for a type, which sees through what only wraps one.
@@ -246,7 +258,7 @@ func (w *walker) typeOf(n *node) graph.Expr {
 		}
 		return graph.Unknown
 	case "function_type":
-		return w.function(n, false).Returning()
+		return w.function(n, false, nil).Returning()
 	case "object_type":
 		defer w.scope()()
 		inType, inBody := w.inType, w.inBody
