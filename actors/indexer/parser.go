@@ -40,12 +40,11 @@ func (s *strikes) of(j job) int {
 func (s *strikes) set(j job, count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if count == 0 {
+	if s.counts == nil {
+		s.counts = map[string]int{}
+	}
+	if s.counts[j.file()] = count; count == 0 {
 		delete(s.counts, j.file())
-	} else if s.counts == nil {
-		s.counts = map[string]int{j.file(): count}
-	} else {
-		s.counts[j.file()] = count
 	}
 }
 

@@ -66,11 +66,12 @@ func (s sample) checkOut(r *rig.Rig) (names []string, err error) {
 	if err = cmp.Or(err, copyAsRepo(r, s.dir, strings.Split(filepath.Base(s.name), "@")[0])); err != nil {
 		return nil, err
 	}
-	if s.language == "go" {
+	switch s.language {
+	case "go":
 		fetch := exec.Command("go", "list", "-test", "-deps", "-e", "./...")
 		fetch.Dir = r.Repo
 		err = rig.Run(fetch).Err()
-	} else if s.language == "typescript" {
+	case "typescript":
 		err = r.Edit(r.Repo, rig.Files{"tsconfig.json": `{"compilerOptions": {"strict": true, "target": "esnext", "moduleResolution": "node"}}`})
 	}
 	return slices.DeleteFunc(git.Names(r.Git(r.Repo, "ls-files", "-z").Stdout), func(name string) bool {

@@ -46,7 +46,7 @@ func timeCommand(r *rig.Rig, tries int, args ...string) (float64, error) {
 // measureIndex works on Go's own source tree.
 func measureIndex(r *rig.Rig) ([]goal, error) {
 	const rounds, tries = 3, 21
-	if err := cmp.Or(r.Lend("ctags"), copyAsRepo(r, filepath.Join(goEnv("GOROOT"), "src"), "src"), r.Configure("intel: {graph_idle: 3s}")); err != nil {
+	if err := cmp.Or(r.Lend("ctags", "sort"), copyAsRepo(r, filepath.Join(goEnv("GOROOT"), "src"), "src"), r.Configure("intel: {graph_idle: 3s}")); err != nil {
 		return nil, err
 	}
 	var ratios []float64

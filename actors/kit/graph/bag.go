@@ -32,18 +32,19 @@ func newBag(counts map[Key]int) bag {
 	return bag(packed)
 }
 
+// count starts where an even spread would put the key, and so reads little of the bag.
 func (b bag) count(key Key) int {
-	for low, high := 0, len(b)/4; low < high; {
-		middle := (low + high) / 2
-		entry := b[4*middle : 4*middle+4]
-		switch found := Key(entry[0])<<16 | Key(entry[1])<<8 | Key(entry[2]); {
-		case found == key:
-			return int(entry[3])
-		case found < key:
-			low = middle + 1
-		default:
-			high = middle
-		}
+	size := len(b) / 4
+	at := func(i int) Key { return Key(b[4*i])<<16 | Key(b[4*i+1])<<8 | Key(b[4*i+2]) }
+	i := int(uint64(key) * uint64(size) >> 24)
+	for i > 0 && at(i-1) >= key {
+		i--
+	}
+	for i < size && at(i) < key {
+		i++
+	}
+	if i < size && at(i) == key {
+		return int(b[4*i+3])
 	}
 	return 0
 }

@@ -1,9 +1,9 @@
 package graph
 
 import (
+	"go/token"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Edge leads to the other end of a use. Line is the use's.
@@ -16,13 +16,13 @@ type Edge struct {
 
 // everyday are methods of the languages' own types, which a name alone must not be taken for ours.
 const everyday = ` add append apply bind call catch clear clone close concat contains copy count decode delete encode entries equals extend filter find
- flush forEach format from get has includes index insert into is_empty items iter join keys len length lower map match new next pop push put read
+ flush forEach format from get has includes index insert into is_empty items iter join keys len length lower map match new next on once pop push put read
  remove replace set size slice sort split strip test then toString update values write Error String Len `
 
 // targets returns what a use refers to.
 func (q *Query) targets(u *unit, use Use) (nodes []Node, guess bool) {
 	const mostGuesses = 3
-	v := q.eval(u, use.Expr)
+	v := q.eval(u, use.Expr).used(use.Call)
 	if use.Call {
 		v = q.callable(v)
 	}
@@ -34,22 +34,17 @@ func (q *Query) targets(u *unit, use Use) (nodes []Node, guess bool) {
 	if _, known := q.methods[key]; !known {
 		q.methods[key] = q.everywhere(key.language, name, func(k Kind) bool { return k == Method })
 	}
-	nodes = slices.DeleteFunc(slices.Clone(q.methods[key]), func(n Node) bool { return !n.visibleFrom(u.File) })
+	nodes = slices.DeleteFunc(slices.Clone(q.methods[key]), func(n Node) bool { return n.isPrivate() && n.unit.module() != u.module() })
 	if len(nodes) > mostGuesses {
 		return nil, false
 	}
 	return nodes, true
 }
 
-func (n Node) visibleFrom(f *File) bool {
-	if f.Language.family() != n.unit.Language.family() {
-		return false
-	} else if f.Language != Go {
-		return true
-	}
-	name := n.Def().Name
-	exported := strings.IndexFunc(name, unicode.IsUpper) == 0 && !strings.HasSuffix(n.unit.Path, "_test.go")
-	return exported || ModulePath(f.Path) == ModulePath(n.unit.Path)
+// isPrivate is true of what only its own Go package can use. A test's method can be reached through an interface.
+func (n Node) isPrivate() bool {
+	def := n.Def()
+	return n.unit.Language == Go && (!token.IsExported(def.Name) || (def.Kind != Method && strings.HasSuffix(n.unit.Path, "_test.go")))
 }
 
 // aliases adds to names the others that a file's imports give them.
@@ -75,8 +70,12 @@ func (q *Query) References(target Node) (edges []Edge) {
 	}
 	// A required module is called by whatever name its user gave it.
 	anywhere := slices.Contains(names, DefaultExport)
-	for _, f := range q.Files {
-		if !(anywhere || slices.ContainsFunc(keys, f.used.has)) || !target.visibleFrom(f) {
+	among, family := q.Files, target.unit.Language.family()
+	if target.isPrivate() {
+		among = q.modules[target.unit.module()]
+	}
+	for _, f := range among {
+		if f.Language.family() != family || (!anywhere && !slices.ContainsFunc(keys, f.used.has)) {
 			continue
 		}
 		u := q.unit(f)

@@ -95,13 +95,13 @@ func (g *Graph) locate(from *File, name string) (module, bool) {
 		paths = []string{name}
 	case language == Go:
 		for _, mod := range g.goModules {
-			if within, ok := strings.CutPrefix(name+"/", mod.Package+"/"); ok {
+			if within, ok := strings.CutPrefix(name, mod.Package); ok && (within == "" || within[0] == '/') {
 				paths = append(paths, path.Join("/", path.Dir(mod.Path), within))
 			} else if mod.Package == "std" {
 				paths = append(paths, path.Join("/", path.Dir(mod.Path), name))
 			}
-			if folder := path.Join("/", path.Dir(mod.Path)); folder == "/" || strings.HasPrefix("/"+from.Path, folder+"/") {
-				paths = append(paths, path.Join(folder, "vendor", name))
+			if folder := strings.TrimSuffix(mod.Path, "go.mod"); strings.HasPrefix(from.Path, folder) {
+				paths = append(paths, "/"+folder+"vendor/"+name)
 			}
 		}
 	case language == TypeScript:

@@ -67,6 +67,17 @@ type value struct {
 
 func (v value) found() bool { return v.nodes != nil || v.module.name != "" }
 
+// used keeps the methods or the fields, where Java or Rust has both under one name.
+func (v value) used(called bool) value {
+	other := func(n Node) bool { return n.Def().Kind.IsCallable() != called }
+	if len(v.nodes) > 1 && slices.ContainsFunc(v.nodes, func(n Node) bool { return n.Def().Kind == Field }) {
+		if kept := slices.DeleteFunc(slices.Clone(v.nodes), other); len(kept) > 0 {
+			v.nodes = kept
+		}
+	}
+	return v
+}
+
 func (q *Query) eval(u *unit, e Expr) value {
 	v, known := u.values[e]
 	if known || q.depth > maxDepth {
@@ -75,7 +86,7 @@ func (q *Query) eval(u *unit, e Expr) value {
 	u.values[e] = value{} // for an expression that needs itself
 	q.depth++
 	if rest, step := e.split(); step != "" {
-		v = q.step(u, q.eval(u, rest), step)
+		v = q.step(u, q.eval(u, rest).used(step[0] == stepResult), step)
 	} else {
 		v = q.start(u, e)
 	}

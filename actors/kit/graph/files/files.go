@@ -123,7 +123,7 @@ func isGeneratedPath(name string) bool {
 func isGenerated(text []byte) bool {
 	const longestMeanLine = 2000
 	for line := range bytes.Lines(text[:min(len(text), 2048)]) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && !strings.Contains("/#*-<", string(line[:1])) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && !bytes.ContainsAny(line[:1], "/#*-<") {
 			break
 		}
 		line = bytes.ToLower(line)

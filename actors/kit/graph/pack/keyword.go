@@ -26,7 +26,7 @@ func ByKeyword(ctx context.Context, reader *files.Reader, names []string, reques
 			others = append(others, name)
 		}
 	}
-	names = append(likely, others...)
+	names = slices.Concat(likely, others)
 	all := make([]candidate, len(names))
 	var next atomic.Int64
 	var workers sync.WaitGroup

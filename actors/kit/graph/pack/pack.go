@@ -115,9 +115,13 @@ func (s *search) excerpt(path string, lines []string, units []span, room int) st
 	}
 	weights, order := make([]float64, len(lines)), []int{}
 	for i, line := range lines {
-		if weights[i] = s.weigh(line); weights[i] > 0 || i == 0 {
+		if weights[i] = s.weigh(line); weights[i] > 0 {
 			order = append(order, i)
 		}
+	}
+	// A file that matches only by its name shows its start.
+	if len(order) == 0 {
+		order = []int{0}
 	}
 	for _, unit := range units {
 		weights[unit.first] *= 2
@@ -125,7 +129,7 @@ func (s *search) excerpt(path string, lines []string, units []span, room int) st
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
 	var chosen []span
 	for _, line := range order[:min(len(order), mostTries)] {
-		options := slices.DeleteFunc(slices.Clone(units), func(unit span) bool { return line < unit.first || line >= unit.last })
+		options := slices.DeleteFunc(slices.Clone(units), func(unit span) bool { return line < unit.first || line >= unit.last || unit.last-unit.first == 1 })
 		options = append(options, span{max(0, line-around), min(len(lines), line+around+1)})
 		if chosen == nil {
 			options = append(options, span{line, line + 1})

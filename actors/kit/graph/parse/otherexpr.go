@@ -109,10 +109,7 @@ func (w *walker) statement(n *node) bool {
 	case "as_pattern":
 		w.pattern(n.Child("alias"), w.expr(n.First()))
 	case "token_tree":
-		// Rust leaves a macro's arguments unparsed. A name before a bracket is taken for a call.
-		for i, child := range n.Children {
-			w.operand(child, i+1 < len(n.Children) && strings.HasPrefix(n.Children[i+1].Text, "("))
-		}
+		w.tokens(n)
 	case "statement_block", "block":
 		if w.language != graph.Python {
 			defer w.scope()()
@@ -122,6 +119,27 @@ func (w *walker) statement(n *node) bool {
 		return false
 	}
 	return true
+}
+
+// tokens finds paths and calls in a macro's arguments, which Rust leaves unparsed.
+func (w *walker) tokens(n *node) {
+	gap := func(i int) string {
+		before, after := n.Children[i-1], n.Children[i]
+		return strings.TrimSpace(n.Text[before.Offset+len(before.Text)-n.Offset : after.Offset-n.Offset])
+	}
+	value := graph.Unknown
+	for i, token := range n.Children {
+		called := i+1 < len(n.Children) && strings.HasPrefix(n.Children[i+1].Text, "(") && strings.Trim(gap(i+1), "!") == ""
+		switch {
+		case token.Kind == "token_tree":
+			w.tokens(token)
+			value = value.Result(0)
+		case i > 0 && token.Kind == "identifier" && in(". ?. ::", gap(i)):
+			value = w.member(value, token, called)
+		default:
+			value = w.operand(token, called)
+		}
+	}
 }
 
 // assignment takes the ways in which JavaScript defines things without a declaration.

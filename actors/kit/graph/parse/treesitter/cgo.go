@@ -60,9 +60,9 @@ func convert(cursor *sitter.TreeCursor, text string, depth int) *Node {
 	if strings.HasSuffix(kind, "comment") {
 		return nil
 	}
-	start := at.StartPosition()
-	n := &Node{Kind: kind, Field: cursor.FieldName(), Text: text[at.StartByte():at.EndByte()], Line: int(start.Row) + 1, Column: int(start.Column)}
-	n.End = int(at.EndPosition().Row) + 1
+	start, offset := at.StartPosition(), at.StartByte()
+	n := &Node{Kind: kind, Field: cursor.FieldName(), Text: text[offset:at.EndByte()], Line: int(start.Row) + 1, Column: int(start.Column)}
+	n.End, n.Offset = int(at.EndPosition().Row)+1, int(offset)
 	if depth < maxDepth && cursor.GotoFirstChild() {
 		for more := true; more; more = cursor.GotoNextSibling() {
 			if child := convert(cursor, text, depth+1); child != nil {

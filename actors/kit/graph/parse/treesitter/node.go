@@ -19,7 +19,9 @@ type Node struct {
 	Field             string
 	Text              string
 	Line, Column, End int
-	Children          []*Node
+	// Offset is where Text starts in the file.
+	Offset   int
+	Children []*Node
 }
 
 // Child returns the first child in one of the fields, or nil. n may be nil.
