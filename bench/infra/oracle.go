@@ -29,6 +29,7 @@ type lspRange struct {
 type lspSymbol struct {
 	Name           string
 	Kind           int
+	Range          lspRange
 	URI            string
 	SelectionRange lspRange
 	Children       []lspSymbol
@@ -92,6 +93,10 @@ func (o oracle) functions(file string) (found []lspSymbol, err error) {
 		if s := symbols[i]; s.Kind == class {
 			symbols = append(symbols, s.Children...)
 		} else if s.Kind == method || s.Kind == function {
+			// gopls also lists types and variables that are functions. Unlike `func`, their ranges start at the name.
+			if strings.HasSuffix(file, ".go") && s.Range == s.SelectionRange {
+				continue
+			}
 			s.URI = file
 			found = append(found, s)
 		}

@@ -70,7 +70,7 @@ func (v value) found() bool { return v.nodes != nil || v.module.name != "" }
 // used keeps the methods or the fields, where Java or Rust has both under one name.
 func (v value) used(called bool) value {
 	other := func(n Node) bool { return n.Def().Kind.IsCallable() != called }
-	if len(v.nodes) > 1 && slices.ContainsFunc(v.nodes, func(n Node) bool { return n.Def().Kind == Field }) {
+	if len(v.nodes) > 1 && (v.nodes[0].unit.Language == Java || v.nodes[0].unit.Language == Rust) {
 		if kept := slices.DeleteFunc(slices.Clone(v.nodes), other); len(kept) > 0 {
 			v.nodes = kept
 		}
