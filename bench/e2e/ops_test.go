@@ -55,6 +55,8 @@ func TestOpsView(t *testing.T) {
 	shows(`bcode bridge recover late: done`)
 
 	press("Down")
+	shows(`intel/indexer log`)
+	press("Down")
 	shows(`\[red\]tag \["a"\] ␛\[2Jplain`)
 	u.kill(u.status("services/web").PID, syscall.SIGKILL)
 	shows(`services/web +running +\d+ +1 `)

@@ -47,11 +47,12 @@ func (s Set) holding(path string) *messages.Workspace {
 	for i := range s.All {
 		w, rank := &s.All[i], 1
 		at := indexOf(w, path)
-		if at < 0 {
+		switch {
+		case at < 0:
 			continue
-		} else if w.Name == s.Current {
+		case w.Name == s.Current:
 			return w
-		} else if w.Repos[at].Enabled {
+		case w.Repos[at].Enabled:
 			rank++
 		}
 		if rank > bestRank {
