@@ -144,6 +144,7 @@ func (b bubblewrap) run(ctx context.Context, j job) (int, error) {
 	argv, inMemory := b.arguments(j)
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
+	j, said := overheard(j)
 	// bubblewrap reports an exit only for a command that it got as far as starting.
 	ran := make(chan bool)
 	go func() {
@@ -158,7 +159,6 @@ func (b bubblewrap) run(ctx context.Context, j job) (int, error) {
 		}
 		ran <- report.Exit != nil
 	}()
-	j, said := overheard(j)
 	status, err := b.await(ctx, proc.Spec{
 		Path: argv[0], Argv: argv, Dir: "/", Env: j.Env, Stdin: j.input(), Files: []*os.File{reporter}, Wrapper: true, Grace: j.Grace,
 	}, j)
