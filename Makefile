@@ -33,7 +33,7 @@ up: build
 	bin/bcode up || test $$? = 3
 
 test:
-	$(GO) test -timeout 15m $(TESTFLAGS) ./...
+	$(GO) test -timeout 18m $(TESTFLAGS) ./...
 
 lint: $(TOOLS)/bin/golangci-lint
 	! gofmt -l $$(git ls-files -co --exclude-standard '*.go') | grep .

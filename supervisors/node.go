@@ -185,11 +185,12 @@ func defaultHint(actor string, class messages.Class) string {
 // ResumeCommand is what the user types to make an actor try again.
 func ResumeCommand(actor string) string {
 	group, name := messages.SplitName(actor)
-	if group == messages.Bridges {
+	switch {
+	case group == messages.Bridges:
 		return "bcode bridge recover " + name
-	} else if actor == messages.Inference {
+	case actor == messages.Inference:
 		return "bcode runtime start"
-	} else if group == messages.Tasks {
+	case group == messages.Tasks:
 		return "bcode task run " + strings.TrimSuffix(name, "/sandbox")
 	}
 	return "bcode service restart " + name

@@ -143,12 +143,13 @@ func (r *run) propose(ctx context.Context, escalation messages.Escalation) (mess
 	}
 	return r.amend(escalation, func(e *entry, now *messages.Escalation) {
 		now.State, now.Packet, now.Bytes, now.Tokens = messages.Proposed, path, len(packet), len(packet)/coder.BytesPerToken
-		if len(home) > 1 && strings.Contains(strings.ToLower(packet), strings.ToLower(home)+"/") {
+		switch {
+		case len(home) > 1 && strings.Contains(strings.ToLower(packet), strings.ToLower(home)+"/"):
 			now.State, now.Answer = messages.Withheld, "the path of your home folder is still in it"
 			e.note(messages.FrontierStateNote, "the packet stays here: %s", now.Answer)
-		} else if now.Destination == config.Manual {
+		case now.Destination == config.Manual:
 			e.note(messages.FrontierStateNote, "%s: show %s to a stronger model, then run `bcode frontier answer %s FILE`", now.Reason, path, e.ID)
-		} else {
+		default:
 			e.note(messages.FrontierAsksNote, "%s (%s): about %d tokens for %s, in %s", now.Reason, now.Trigger, now.Tokens, now.Destination, path)
 		}
 	})
