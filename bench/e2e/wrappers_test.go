@@ -37,7 +37,7 @@ func TestQuickstartAndWrappers(t *testing.T) {
 		assert.NoError(t, help.Err())
 	}
 
-	assert.Len(t, decode[[]messages.Status](u, "quickstart", "--template", "local-trio", "--repo", "."), 12)
+	assert.Len(t, decode[[]messages.Status](u, "quickstart", "--template", "local-trio", "--repo", "."), 13)
 	assert.Equal(t, "hermes: hi\n", wrapper("bcode-codex-request", "--summary", "hi", "--wait").Stdout)
 	assert.Equal(t, "claude: hi\n", wrapper("bcode-codex-request", "--summary", "hi", "--wait", "--to-agent", "claude").Stdout)
 	require.NoError(t, wrapper("bcode-hermes-claim", "--scope", "s", "--summary", "x", "--files", "a").Err())

@@ -127,7 +127,7 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 }
 
 func TestAnEmptySectionKeepsItsDefaults(t *testing.T) {
-	empty, err := Parse("config.yaml", "sandbox:\ntask:\nbudgets: {}\nagent:\nfrontier:\n  # later\nescalation:\nsupervision:\n")
+	empty, err := Parse("config.yaml", "sandbox:\ntask:\nbudgets: {}\nbuiltin:\nfrontier:\n  # later\nescalation:\nsupervision:\n")
 	require.NoError(t, err)
 	none, _ := Parse("config.yaml", "")
 	assert.Equal(t, none, empty)

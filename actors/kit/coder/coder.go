@@ -20,7 +20,7 @@ const (
 	// History is condensed when it passes this share of the context.
 	fullShare = 0.7
 	// leastPromptTokens is the smallest that a prompt is cut to.
-	leastPromptTokens = 200
+	leastPromptTokens = 50
 
 	// A call with the same result is pointed out at warnAtRepeats within the last recentCalls, and ends the work at stopAtRepeats.
 	warnAtRepeats, stopAtRepeats, recentCalls = 3, 5, 12

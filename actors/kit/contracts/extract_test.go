@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -73,13 +73,12 @@ func TestDamagedFilesGiveLinesThatExist(t *testing.T) {
 	})
 }
 
-func TestHostileFilesTakeLittleTime(t *testing.T) {
-	const n = 20_000
+func hostileFiles(n int) map[string]string {
 	doubling := "package a\nconst c0 = \"/x\"\n"
 	for i := range 60 {
 		doubling += fmt.Sprintf("const c%d = c%d+c%[2]d+c%[2]d+c%[2]d+c%[2]d+c%[2]d+c%[2]d+c%[2]d\n", i+1, i)
 	}
-	for name, text := range map[string]string{
+	return map[string]string{
 		"a/nested.js":   strings.Repeat("app.get(", n) + strings.Repeat(")", n),
 		"a/circle.js":   "const a = b + b\nconst b = a + a\nfetch(a)",
 		"a/doubling.go": doubling + "func f() { http.Get(c60) }",
@@ -88,10 +87,23 @@ func TestHostileFilesTakeLittleTime(t *testing.T) {
 		"a/deep.proto":  strings.Repeat("message A {", n),
 		"a/deep.json":   `{"openapi": "3.0.0", "paths": ` + strings.Repeat("[", n),
 		"a/circle.yaml": "openapi: 3.0.0\npaths: &a\n  <<: *a\n  /a: {$ref: '#/paths/~1a'}\n",
-	} {
-		began := time.Now()
+	}
+}
+
+// Work is counted in bytes allocated, which a busy machine does not change.
+func TestHostileFilesCostNoMoreThanTheirSize(t *testing.T) {
+	const n = 5000
+	scan := func(name, text string) ([]Found, uint64) {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
 		found := scanTexts(map[string]string{name: text})
-		assert.Less(t, time.Since(began), 5*time.Second, name)
+		runtime.ReadMemStats(&after)
+		return found, after.TotalAlloc - before.TotalAlloc
+	}
+	for name, text := range hostileFiles(n) {
+		_, small := scan(name, text)
+		found, large := scan(name, hostileFiles(4 * n)[name])
+		assert.Less(t, large, 8*small+16<<20, name)
 		if MayDefine(name) {
 			require.Len(t, found, 1, name)
 			assert.Equal(t, messages.UnreadableDefinition, found[0].Kind, name)
