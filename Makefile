@@ -23,7 +23,7 @@ VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' messages/api.go)
 COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
 STAMP   := $(if $(COMMIT),-X bcode/messages.Version=$(VERSION)+$(COMMIT))
 
-.PHONY: build up test lint agents agents-ci toolchains servers test-agents test-outage bench
+.PHONY: build up test lint agents agents-ci toolchains servers test-agents test-outage bench pictures
 
 build:
 	$(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o bin/bcode ./cmd/bcode
@@ -69,6 +69,12 @@ test-agents: agents
 
 test-outage: agents-ci
 	BCODE_TEST_OUTAGE=10m $(GO) test -count=1 -timeout 30m -parallel 3 -run TestRealAgentsOutage -v ./bench/e2e
+
+# Every view at each size goes into bin/pictures, and the README gets its own.
+pictures:
+	mkdir -p bin/pictures
+	BCODE_TEST_PICTURES=$(CURDIR)/bin/pictures $(GO) test -count=1 -run TestInterface ./cmd/cli
+	cp bin/pictures/ops-busy-130x36.svg docs/ops.svg
 
 SMOLLM := $(foreach size,135M 360M,$(TOOLS)/hf/SmolLM2-$(size)-Instruct/model.safetensors)
 $(SMOLLM):

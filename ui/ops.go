@@ -1,190 +1,130 @@
 package ui
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/gdamore/tcell/v2"
-	"github.com/rivo/tview"
-
 	"bcode/messages"
-	"bcode/messages/client"
 	"bcode/ui/render"
+	"bcode/ui/widget"
 )
 
-const logLines = 500
+const (
+	// A restart history has a cell for each minute.
+	historyCells = 10
+	historySpan  = historyCells * time.Minute
+	// meterEvery renews CPU and memory. All else in the tree comes with events.
+	meterEvery = 5 * time.Second
+)
 
-// RunCommand runs a bcode command line in this process.
-type RunCommand func(ctx context.Context, args ...string) error
+// opsPane is the part of the ops view that has the keys.
+type opsPane int
 
-// binding is one key. The table drives both the keys and their hints.
-type binding struct {
-	key  rune
-	hint string
-	do   func(*Ops)
+const (
+	treePane opsPane = iota
+	attentionPane
+	logPane
+	opsPanes
+)
+
+// opsView is the live tree, with the selected actor's trouble and log, and what needs the user.
+type opsView struct {
+	app  *app
+	pane opsPane
+	// actors holds places in the tree, which its cells need whole.
+	actors    widget.Table[actorRow]
+	log       logTail
+	attention attention
 }
 
-func bindings() []binding {
-	return []binding{
-		{'r', "recover", func(o *Ops) { o.act(messages.Recover) }},
-		{'R', "restart", func(o *Ops) { o.act(messages.Restart) }},
-		{'x', "stop", func(o *Ops) { o.act(messages.Stop) }},
-		{'q', "quit", func(o *Ops) { o.app.Stop() }},
-	}
+type actorRow struct {
+	*messages.Status
+	index int
 }
 
-// Ops is the live tree, with the selected actor's trouble and log. Its fields are
-// used only on the application's event loop.
-type Ops struct {
-	ctx     context.Context
-	command RunCommand
-	feed    *feed
-
-	app                         *tview.Application
-	layout                      *tview.Flex
-	table                       *tview.Table
-	title, trouble, log, footer *tview.TextView
-
-	tree     []messages.Status
-	selected string
+func newOps(a *app) *opsView {
+	v := &opsView{app: a, attention: newAttention(a)}
+	v.attention.table.Clicked = func(bool) { v.pane = attentionPane }
+	v.actors = widget.Table[actorRow]{
+		Columns: []widget.Column{
+			{Title: "ACTOR", Least: 22}, {Title: "STATE"}, {Title: "PID", Spare: 6}, {Title: "RESTARTS"}, {Title: "LAST 10 MIN", Spare: 2},
+			{Title: "UP", Spare: 7}, {Title: "QUEUE", Spare: 3}, {Title: "CPU", Spare: 5}, {Title: "MEMORY", Spare: 4}, {Title: "NOTE", Least: 9},
+		},
+		Cells: v.cells, Key: func(row actorRow) string { return row.Name }, Clicked: func(bool) { v.pane = treePane },
+	}
+	return v
 }
 
-// RunOps shows the ops view until the user quits or ctx ends.
-func RunOps(ctx context.Context, daemon *client.Client, command RunCommand) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	o := &Ops{ctx: ctx, command: command, feed: newFeed(daemon), app: newApplication()}
-	o.build()
-	return runView(ctx, o.app, func(ctx context.Context) {
-		o.feed.run(ctx, func(s snapshot) { o.app.QueueUpdateDraw(func() { o.show(s) }) })
-	})
+func stateMark(state messages.State) (string, widget.Tone) {
+	switch state {
+	case messages.Running:
+		return "●", widget.Good
+	case messages.Paused:
+		return "✘", widget.Bad
+	case messages.Backoff, messages.Waiting, messages.Starting:
+		return "▲", widget.Warn
+	}
+	return "○", widget.Faint
 }
 
-func (o *Ops) build() {
-	o.title, o.trouble, o.log, o.footer = tview.NewTextView(), tview.NewTextView(), tview.NewTextView(), tview.NewTextView()
-	o.title.SetTextStyle(tcell.StyleDefault.Bold(true))
-	o.log.SetMaxLines(logLines).ScrollToEnd().SetBorder(true).SetTitleAlign(tview.AlignLeft)
-	o.table = tview.NewTable().SetFixed(1, 1).SetSelectable(true, false).SetSelectedStyle(tcell.StyleDefault.Reverse(true))
-	o.table.SetSelectionChangedFunc(func(row, _ int) { o.choose(row - 1) })
-
-	hints := []string{"↑↓ select", "tab log"}
-	for _, b := range bindings() {
-		hints = append(hints, string(b.key)+" "+b.hint)
-	}
-	o.layout = tview.NewFlex().SetDirection(tview.FlexRow).
-		AddItem(o.title, 1, 0, false).AddItem(o.table, 0, 1, true).AddItem(o.trouble, 0, 0, false).AddItem(o.log, 0, 1, false).
-		AddItem(o.footer, 1, 0, false).AddItem(tview.NewTextView().SetText(strings.Join(hints, "  ")), 1, 0, false)
-	o.app.SetRoot(o.layout, true).SetInputCapture(o.onKey).SetBeforeDrawFunc(o.fit)
-}
-
-// fit gives the tree the rows that it needs, up to half the screen, and the trouble its lines.
-func (o *Ops) fit(screen tcell.Screen) bool {
-	width, height := screen.Size()
-	o.layout.ResizeItem(o.table, min(len(o.tree)+1, max(height/2, 3)), 0)
-	lines := 0
-	for line := range strings.Lines(o.trouble.GetText(false)) {
-		lines += len(tview.WordWrap(tview.Escape(strings.TrimSpace(line)), width))
-	}
-	o.layout.ResizeItem(o.trouble, min(lines, height/4), 0)
-	return false
-}
-
-func (o *Ops) onKey(key *tcell.EventKey) *tcell.EventKey {
-	if key.Key() == tcell.KeyTab {
-		if o.table.HasFocus() {
-			o.app.SetFocus(o.log)
-		} else {
-			o.app.SetFocus(o.table)
-		}
-		return nil
-	}
-	for _, b := range bindings() {
-		if key.Key() == tcell.KeyRune && key.Rune() == b.key {
-			b.do(o)
-			return nil
-		}
-	}
-	return key
-}
-
-func (o *Ops) show(s snapshot) {
-	if s.logOf == o.selected {
-		_, _ = o.log.Write([]byte(s.log))
-	}
-	if s.err != nil {
-		o.title.SetText("bcode ops · " + messages.Clean(s.err.Error()))
-		o.tree = nil
-		o.table.Clear()
-	}
-	if s.tree == nil {
-		return
-	}
-	o.tree = s.tree
-	o.title.SetText("bcode ops · " + summary(s.tree))
-	o.table.Clear()
-	for column, name := range render.StatusHeader() {
-		o.table.SetCell(0, column, tview.NewTableCell(name+" ").SetAttributes(tcell.AttrBold).SetSelectable(false))
-	}
+func (v *opsView) cells(row actorRow) []widget.Span {
 	now := time.Now()
-	for i, row := range o.tree {
-		for column, text := range render.StatusCells(o.tree, i, now) {
-			o.table.SetCell(i+1, column, tview.NewTableCell(literal(text)+" ").SetTextColor(colour(row.State)))
+	shared := render.StatusCells(v.app.tree.value, row.index, now)
+	name, state, pid, restarts, cpu, memory := shared[0], shared[1], shared[2], shared[3], shared[5], shared[6]
+	_, tone := stateMark(row.State)
+	nameTone, historyTone, uptime, queue, note := tone, widget.Faint, "-", "-", messages.Brief(row.Activity, 200)
+	if row.State == messages.Running {
+		nameTone, uptime = widget.Plain, ago(row.Since)
+	}
+	if row.Queue > 0 {
+		queue = fmt.Sprint(row.Queue)
+	}
+	if row.RetryAt != nil {
+		wait := render.Span(row.RetryAt.Sub(now).Round(time.Second))
+		note = fmt.Sprintf("in %s, after %s", strings.Replace(wait, ".0s", "s", 1), row.Failure)
+	} else if row.State == messages.Paused {
+		note = string(row.Failure)
+	}
+	history := make([]int, historyCells)
+	for _, at := range v.app.failures[row.Name] {
+		if minutes := int(now.Sub(at) / time.Minute); 0 <= minutes && minutes < historyCells {
+			history[historyCells-1-minutes]++
+			historyTone = widget.Bad
 		}
 	}
-	o.table.Select(o.rowToSelect()+1, 0)
-}
-
-// rowToSelect keeps the user's choice. At first it takes the first actor in
-// trouble, else the first bridge or service.
-func (o *Ops) rowToSelect() int {
-	for _, matches := range []func(messages.Status) bool{
-		func(row messages.Status) bool { return row.Name == o.selected },
-		func(row messages.Status) bool { return row.State == messages.Paused },
-		func(row messages.Status) bool { return controllable(row.Name) },
-	} {
-		if i := slices.IndexFunc(o.tree, matches); i >= 0 {
-			return i
-		}
-	}
-	return 1
-}
-
-func (o *Ops) choose(i int) {
-	if i < 0 || i >= len(o.tree) {
-		return
-	}
-	row := o.tree[i]
-	o.trouble.SetText(strings.Join(render.Trouble(row), "\n"))
-	if row.Name != o.selected {
-		o.selected = row.Name
-		o.log.Clear().ScrollToEnd().SetTitle(" " + row.Name + " log ")
-		o.feed.followLog(o.ctx, row.Name)
+	const fullCell = 4
+	return []widget.Span{
+		nameTone.Of(strings.TrimPrefix(name, "  ")), tone.Of(state), widget.Faint.Of(pid), widget.Plain.Of(restarts), historyTone.Of(widget.Spark(history, fullCell)),
+		widget.Faint.Of(uptime), widget.Plain.Of(queue), widget.Plain.Of(cpu), widget.Plain.Of(memory), nameTone.Of(note),
 	}
 }
 
-// act runs the command that the user could have typed, and shows it.
-func (o *Ops) act(action messages.Action) {
-	if !controllable(o.selected) {
-		o.footer.SetText("Select a bridge, a service or inference first.")
-		return
+func (v *opsView) keys() []binding {
+	var scrolled widget.Scroller = &v.actors
+	if v.pane == attentionPane {
+		scrolled = &v.attention.table
+	} else if v.pane == logPane && v.log.Pager != nil {
+		scrolled = v.log.Pager
 	}
-	group, name := messages.SplitName(o.selected)
-	args := []string{strings.TrimSuffix(group, "s"), string(action), name}
-	if o.selected == messages.Inference {
-		args = []string{"runtime", strings.Replace(string(action), string(messages.Recover), string(messages.Start), 1)}
-	}
-	line := "bcode " + strings.Join(args, " ")
-	o.footer.SetText(line + " …")
-	go func() {
-		result := "done"
-		if err := o.command(o.ctx, args...); err != nil {
-			result = messages.Brief(err.Error(), 200)
+	step := func(by opsPane) func() {
+		return func() {
+			if v.pane = (v.pane + by + opsPanes) % opsPanes; v.pane == attentionPane && v.attention.table.Len() == 0 {
+				v.pane += by
+			}
 		}
-		o.app.QueueUpdateDraw(func() { o.footer.SetText(line + ": " + result) })
-	}()
+	}
+	return slices.Concat([]binding{
+		{"tab", "pane", "the next pane: tree, attention, log", step(1)},
+		{"shift+tab", "", "the previous pane", step(-1)},
+		{"r", "recover", "Recover the selected actor", v.control(messages.Recover)},
+		{"R", "restart", "Restart the selected actor", v.control(messages.Restart)},
+		{"x", "stop", "Stop the selected actor", v.control(messages.Stop)},
+	}, v.attention.keys(), []binding{
+		{"u", "up", "Bring the agents and services up", func() { v.app.run("up") }},
+	}, moves(scrolled))
 }
 
 func controllable(actor string) bool {
@@ -192,32 +132,97 @@ func controllable(actor string) bool {
 	return group == messages.Bridges || group == messages.Services || actor == messages.Inference
 }
 
-func summary(tree []messages.Status) string {
-	counts := map[messages.State]int{}
-	for _, row := range tree {
-		counts[row.State]++
-	}
-	var parts []string
-	for _, state := range []messages.State{messages.Running, messages.Sleeping, messages.Starting, messages.Backoff, messages.Waiting, messages.Paused, messages.Stopped} {
-		if counts[state] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+func (v *opsView) control(action messages.Action) func() {
+	return withRow(v.app, &v.actors, "an actor", func(row actorRow) {
+		group, name := messages.SplitName(row.Name)
+		args := []string{strings.TrimSuffix(group, "s"), string(action), name}
+		if row.Name == messages.Inference {
+			args = []string{"runtime", strings.Replace(string(action), string(messages.Recover), string(messages.Start), 1)}
 		}
-	}
-	return strings.Join(parts, ", ")
+		switch {
+		case !controllable(row.Name):
+			v.app.say(widget.Warn, "Select a bridge, a service or inference first.")
+		case action == messages.Stop:
+			v.app.confirmRun("Stop "+row.Name, "It stays stopped until you start it. A request that it is working on goes back to its queue.", args...)
+		default:
+			v.app.run(args...)
+		}
+	})
 }
 
-func colour(state messages.State) tcell.Color {
-	switch state {
-	case messages.Paused:
-		return tcell.ColorRed
-	case messages.Backoff, messages.Waiting, messages.Starting:
-		return tcell.ColorOlive
-	case messages.Stopped:
-		return tcell.ColorGray
+// refresh selects, at first, the first actor in trouble, else the first that can be steered.
+func (v *opsView) refresh() {
+	source := v.app.tree
+	if time.Since(source.fetched) > meterEvery && !source.flying {
+		source.expire()
+	}
+	tree, first := source.get(), v.actors.Len() == 0
+	rows := make([]actorRow, len(tree))
+	for i := range tree {
+		rows[i] = actorRow{&tree[i], i}
+	}
+	if v.actors.SetRows(rows); first && !v.actors.Select(func(row actorRow) bool { return row.State == messages.Paused }) {
+		v.actors.Select(func(row actorRow) bool { return row.Name == messages.Daemon })
+		v.actors.Select(func(row actorRow) bool { return controllable(row.Name) })
+	}
+	if v.attention.refresh(); v.pane == attentionPane && v.attention.table.Len() == 0 {
+		v.pane = treePane
+	}
+}
+
+func (v *opsView) draw(c widget.Canvas) {
+	const sideBySideFrom, stackedFrom = 130, 18
+	a := v.app
+	v.refresh()
+	c.Top(1).Inset().Print(0, v.attention.next()...)
+	selected, ok := v.actors.Selected()
+	if !ok {
+		a.panel(c, "Tree", true).Notice(a.tree.or("") + "\nPress u to bring it up.")
+		return
+	}
+	v.log.follow(a, selected.Name)
+
+	var trouble []widget.Line
+	if words := render.Trouble(*selected.Status); len(words) > 0 {
+		trouble = []widget.Line{{widget.Bad.Of(words[0])}, {widget.Strong.Of("next: "), widget.Plain.Of(strings.TrimPrefix(words[1], "next: "))}}
+	}
+	// In a small window, what needs attention shows only while it has the keys.
+	concerns, rows := v.attention.table.Len(), min(v.actors.Len()+3, c.H*3/5)
+	title, box := "Tree", c.Part(0, 0, 0, 0)
+	switch {
+	case concerns == 0:
+	case c.W >= sideBySideFrom:
+		below := c.Part(0, rows, c.W, c.H)
+		box = below.Left(c.W * 2 / 5)
+	case c.H >= stackedFrom || v.pane == attentionPane:
+		share := c.H / 5
+		if v.pane == attentionPane {
+			share = c.H * 2 / 5
+		}
+		box = c.Bottom(min(concerns+2, max(4, share)))
+		rows = min(rows, c.H*3/5)
 	default:
-		return tcell.ColorDefault
+		title += " · tab: " + render.Plural(concerns, "thing") + " to look at"
 	}
-}
+	beside := concerns > 0 && c.W >= sideBySideFrom
+	if v.pane == logPane && !beside {
+		rows = min(rows, max(4, c.H/4))
+	}
+	v.actors.Draw(a.panel(c.Top(rows), title, v.pane == treePane), v.pane == treePane && a.focused(), "")
+	v.attention.table.Draw(a.panel(box, fmt.Sprintf("Needs attention (%d)", concerns), v.pane == attentionPane), v.pane == attentionPane && a.focused(), "")
+	if beside {
+		c.Left(box.W)
+	}
 
-// literal keeps a table cell from reading tags, link tags too, which tview.Escape misses.
-func literal(text string) string { return strings.ReplaceAll(text, "[", "[\u200b") }
+	title = selected.Name + " log"
+	if selected.PID != 0 {
+		title += fmt.Sprintf(" · %.1f%% CPU · %s", selected.CPUPercent, render.Bytes(selected.MemoryBytes))
+	}
+	c.OnClick(func(int) { v.pane = logPane })
+	c = a.panel(c, title, v.pane == logPane)
+	trouble = widget.WrapAll(trouble, c.W)
+	if v.pane != logPane || c.H > 2*len(trouble) {
+		c.Top(len(trouble)).Text(trouble...)
+	}
+	v.log.DrawOr(c, cmp.Or(selected.Activity, "It has printed nothing."))
+}

@@ -12,6 +12,8 @@ import (
 type Server struct {
 	Name string
 	Argv []string
+	// Install is the command that installs the tested version.
+	Install []string
 	// options are its initializationOptions.
 	options json.RawMessage
 }
@@ -20,13 +22,14 @@ type Server struct {
 func For(language graph.Language) (Server, bool) {
 	switch language {
 	case graph.Go:
-		return Server{Name: "gopls", Argv: []string{"gopls"}}, true
+		return Server{Name: "gopls", Argv: []string{"gopls"}, Install: []string{"go", "install", "golang.org/x/tools/gopls@v0.23.0"}}, true
 	case graph.Python:
-		return Server{Name: "pyright", Argv: []string{"pyright-langserver", "--stdio"}}, true
+		return Server{Name: "pyright", Argv: []string{"pyright-langserver", "--stdio"}, Install: []string{"npm", "install", "--global", "pyright@1.1.414"}}, true
 	case graph.JavaScript, graph.TypeScript:
 		// Its syntax server would answer from one file while the project loads.
 		options := json.RawMessage(`{"disableAutomaticTypingAcquisition": true, "tsserver": {"useSyntaxServer": "never"}}`)
-		return Server{"typescript", []string{"typescript-language-server", "--stdio"}, options}, true
+		install := []string{"npm", "install", "--global", "typescript-language-server@6.1.0", "typescript@5.9.3"}
+		return Server{"typescript", []string{"typescript-language-server", "--stdio"}, install, options}, true
 	}
 	return Server{}, false
 }

@@ -65,6 +65,8 @@ func TestOpsView(t *testing.T) {
 	shows(`bcode service restart web: done`)
 	assert.False(t, alive(before))
 	press("x")
+	shows(`Stop services/web`)
+	press("y")
 	shows(`services/web +stopped`)
 
 	u.kill(u.status(messages.Daemon).PID, syscall.SIGKILL)

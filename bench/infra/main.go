@@ -41,6 +41,7 @@ func run(bcode, tools, only, labelled string) error {
 		{"peers", func() ([]goal, error) { return measurePeers(bcode, tools) }},
 		{"team", func() ([]goal, error) { return inRig(bcode, measureTeam) }},
 		{"history", func() ([]goal, error) { return measureHistory(bcode, nil) }},
+		{"tui", func() ([]goal, error) { return inRig(bcode, measureInterface) }},
 		{"model", func() ([]goal, error) {
 			return inRig(bcode, func(r *rig.Rig) ([]goal, error) { return measureModel(r, tools) })
 		}},

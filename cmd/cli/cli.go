@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -70,6 +69,9 @@ func Main(args []string) int {
 }
 
 func execute(s *session, args []string) error {
+	if len(args) == 0 {
+		args = []string{"tui"}
+	}
 	var flags globals
 	helped := false
 	parser, err := kong.New(&flags, append(grammarFor(args),
@@ -92,7 +94,9 @@ func execute(s *session, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	if flags.Home != "" {
+	if flags.Home != "" && s.user != nil {
+		return messages.Errorf(messages.BadUsage, "cannot change --home inside the interface")
+	} else if flags.Home != "" {
 		_ = os.Setenv(paths.HomeVariable, flags.Home) // an argument holds no NUL
 	}
 	if s.home, err = paths.Find(); err != nil {
@@ -100,11 +104,6 @@ func execute(s *session, args []string) error {
 	}
 	s.json, s.verb = s.json || flags.JSON, parsed.Selected().Name
 	return parsed.Run(s)
-}
-
-// runQuietly runs a command line for the terminal interface, which shows only its error.
-func runQuietly(ctx context.Context, args ...string) error {
-	return execute(&session{ctx: ctx, stdin: io.LimitReader(nil, 0), stdout: io.Discard, stderr: io.Discard}, args)
 }
 
 type versionCmd struct{}

@@ -80,11 +80,13 @@ type rated struct {
 	Status     catalog.Status `json:"status"`
 	Downloaded bool           `json:"downloaded"`
 	InUse      bool           `json:"in_use"`
+	// Recommended is set only in a list.
+	Recommended bool `json:"recommended"`
 }
 
 func (sh shelf) rate(model catalog.Model) (rated, error) {
 	placed, err := sh.Fit(sh.machine, model, messages.Ceiling{})
-	return rated{placed, model, model.Status, model.Present(sh.Home), model.Name == sh.choices.Model}, err
+	return rated{placed, model, model.Status, model.Present(sh.Home), model.Name == sh.choices.Model, false}, err
 }
 
 // rateAll shows a damaged file as of unknown fit. best is -1 if nothing fits.
@@ -95,7 +97,10 @@ func (sh shelf) rateAll() (all []rated, best int) {
 		r, _ := sh.rate(model)
 		all, fits = append(all, r), append(fits, r.Fit)
 	}
-	return all, fit.Recommend(models, fits)
+	if best = fit.Recommend(models, fits); best >= 0 {
+		all[best].Recommended = true
+	}
+	return all, best
 }
 
 func (sh shelf) recommend() (rated, error) {
@@ -117,14 +122,14 @@ func (modelListCmd) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	all, best := sh.rateAll()
+	all, _ := sh.rateAll()
 	return show(s, all, func() string {
 		return render.Table("MODEL,FIT,RAM,VRAM,SIZE,LICENCE,STATUS,NOTE", all, func(r rated) (_, _ []string) {
 			var notes []string
 			for _, note := range []struct {
 				holds bool
 				text  string
-			}{{r.InUse, "in use"}, {r.Downloaded, "here"}, {best >= 0 && r.Name == all[best].Name, "recommended"}} {
+			}{{r.InUse, "in use"}, {r.Downloaded, "here"}, {r.Recommended, "recommended"}} {
 				if note.holds {
 					notes = append(notes, note.text)
 				}

@@ -31,14 +31,16 @@ func terminalOf(stream any) (fd int, ok bool) {
 // attended reports whether someone is there to answer a question that comes up on the way.
 func (s *session) attended() bool {
 	_, isTerminal := terminalOf(s.stdin)
-	return isTerminal
+	return isTerminal || s.user != nil
 }
 
 // confirm returns a NeedsUser error unless the answer is yes.
 func (c consent) confirm(s *session, format string, args ...any) error {
 	s.notef(format, args...)
-	if c.Yes {
+	if c.Yes || (s.user != nil && s.user.Confirm(fmt.Sprintf(format, args...))) {
 		return nil
+	} else if s.user != nil {
+		return messages.Errorf(messages.NeedsUser, "that was left undone")
 	}
 	fmt.Fprint(s.stderr, "Go ahead? [y/N] ")
 	if answer := messages.Fold(s.readLine()); answer == "y" || answer == "yes" {
@@ -64,7 +66,9 @@ func (s *session) readLine() string {
 // readSecret takes a key without showing it, or from a pipe.
 func (s *session) readSecret(what string) (string, error) {
 	fd, isTerminal := terminalOf(s.stdin)
-	if !isTerminal {
+	if s.user != nil {
+		return s.user.Secret(what)
+	} else if !isTerminal {
 		return s.readLine(), nil
 	}
 	fmt.Fprint(s.stderr, what+" (it is not shown): ")
@@ -79,6 +83,8 @@ func (s *session) progress() func(have, total uint64) {
 	every, start, end := 10*time.Second, "", "\n"
 	if isTerminal {
 		every, start, end = 200*time.Millisecond, "\r", "   "
+	} else if s.user != nil {
+		every = time.Second
 	}
 	var shown time.Time
 	return func(have, total uint64) {

@@ -16,11 +16,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gdamore/tcell/v2"
+
 	"bcode/cmd/daemon"
 	"bcode/messages"
 	"bcode/messages/client"
 	"bcode/store/paths"
 	"bcode/supervisors/keeper"
+	"bcode/ui"
 	"bcode/ui/render"
 )
 
@@ -36,6 +39,10 @@ type session struct {
 	// lines reads the user's answers from stdin.
 	lines *bufio.Reader
 	json  bool
+	// user answers in place of stdin, for a command of the terminal interface.
+	user ui.User
+	// screen, if set, is used in place of the terminal.
+	screen tcell.Screen
 	// verb is the last word of the command.
 	verb string
 

@@ -11,12 +11,10 @@ import (
 // becomes its words (`bridge-status`), and a list flag takes the words that follow
 // it (`--agents a b`).
 func respell(root *kong.Node, args []string) []string {
-	switch {
-	case len(args) == 0:
-		return []string{"--help"}
-	case args[0] == "help":
+	switch args[0] {
+	case "help":
 		args = append(slices.Clone(args[1:]), "--help")
-	case args[0] == "--version":
+	case "--version":
 		args = append([]string{"version"}, args[1:]...)
 	}
 	var out []string

@@ -3,7 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
 
 	"bcode/messages"
 	"bcode/ui"
@@ -37,24 +41,21 @@ type dashboardCmd struct {
 	Interval    messages.Duration `hidden:""`
 }
 
-func (c dashboardCmd) Run(s *session) error {
-	once := c.Once || s.json
-	if _, isTerminal := terminalOf(s.stdout); !once && !isTerminal {
-		return errors.New("cannot show the dashboard without a terminal: add --once, or use `bcode ps` or `bcode status`")
-	}
-	s.start = startOnce
-	tree, err := ask(s, messages.Ps, struct{}{})
-	switch {
-	case err != nil:
-		return err
-	case c.View == "ops" && once:
-		return s.showRows(tree, "")
-	case c.View == "ops":
-		return ui.RunOps(s.ctx, s.daemon(), runQuietly)
+func (c dashboardCmd) Run(s *session, parsed *kong.Context) error {
+	switch once := c.Once || s.json; {
+	case once && c.View == "ops":
+		return call(s, messages.Ps, struct{}{}, func(tree []messages.Status) string { return render.Tree(tree, time.Now()) })
 	case once:
 		return c.Status.Run(s)
+	case !s.hasScreen():
+		return errors.New("cannot show the dashboard without a terminal: add --once, or use `bcode ps` or `bcode status`")
 	}
-	return ui.RunTeam(s.ctx, s.daemon(), c.Status.query())
+	host := ui.Host{View: strings.Replace(c.View, "full", "team", 1), Team: c.Status.query()}
+	// The default limits suit a print. A view that scrolls keeps to them only if one is given.
+	if !slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && strings.HasSuffix(p.Flag.Name, "-limit") }) {
+		host.Team = messages.OverviewQuery{Agents: host.Team.Agents}
+	}
+	return s.openInterface(host)
 }
 
 type opsNextCmd struct {
