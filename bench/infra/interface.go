@@ -54,7 +54,7 @@ func stockInterface(r *rig.Rig) (diffs []string, err error) {
 // spread is sorted milliseconds.
 type spread []float64
 
-func sample(n int, try func(i int) (float64, error)) (times spread, err error) {
+func spreadOf(n int, try func(i int) (float64, error)) (times spread, err error) {
 	for i := 0; i < n && err == nil; i++ {
 		var took float64
 		took, err = try(i)
@@ -79,7 +79,7 @@ func (b *interfaceBench) row(name string, n int, try func(i int) (float64, error
 	if b.err != nil {
 		return spread{0}
 	}
-	times, err := sample(n, try)
+	times, err := spreadOf(n, try)
 	if b.err = err; err != nil {
 		return spread{0}
 	}
