@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -75,7 +76,7 @@ func execute(s *session, args []string) error {
 	var flags globals
 	helped := false
 	parser, err := kong.New(&flags, append(grammarFor(args),
-		kong.Name("bcode"), kong.Description("Keeps coding agents and services alive and working together."),
+		kong.Name("bcode"), kong.Description("Keeps coding agents and services alive and working together. Beside the commands below it has: "+strings.Join(lesser, ", ")+"."),
 		kong.Writers(s.stdout, s.stderr), kong.Exit(func(int) { helped = true }),
 		kong.WithHyphenPrefixedParameters(true), kong.HelpOptions{Compact: true, NoExpandSubcommands: true})...)
 	if err != nil {

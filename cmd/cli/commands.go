@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -63,15 +64,13 @@ var groups = []struct {
 		{"agent", "Check that an agent can answer.", of[agentCmd]},
 		{"mcp", "Serve the team's tools to an agent, or print its set-up.", of[mcpCmd]},
 	}},
-	{"Tasks and verification", []command{
+	{"Tasks and code", []command{
 		{"task", "Have an agent make a change: sandboxed, verified, then applied.", of[taskCmd]},
 		{"verify", "Judge a branch, the working tree or a task in the sandbox.", of[verifyCmd]},
 		{"sandbox", "Check the sandbox, run a command in it, or build its image.", of[sandboxCmd]},
 		{"frontier", "Ask a stronger model for advice on a task.", of[frontierCmd]},
 		{"stats", "Show what tasks have achieved and cost, and actors' availability.", of[statsCmd]},
 		{"bench", "Try an agent on small tasks with hidden checks.", of[benchCmd]},
-	}},
-	{"Workspaces and code", []command{
 		{"workspace", "Group repositories for tasks and queries.", of[workspaceCmd]},
 		{"index", "Bring the code graph up to date.", of[indexCmd]},
 		{"intel", "Ask about definitions, calls, imports and contracts.", of[intelCmd]},
@@ -95,6 +94,9 @@ var groups = []struct {
 	}},
 }
 
+// lesser commands are only named in the main help, which would otherwise not fit a tall window.
+var lesser = strings.Fields("auto blocked done git-init language-servers latest quickstart resolve restart-team review route serena suggest version watch")
+
 // globals are the flags of every command.
 type globals struct {
 	JSON bool   `help:"Print JSON."`
@@ -115,8 +117,12 @@ func grammarFor(args []string) []kong.Option {
 	var all, meant []kong.Option
 	for _, group := range groups {
 		for _, c := range group.commands {
+			var tags []string
+			if len(args) == 1 && slices.Contains([]string{"--help", "-h", "help"}, args[0]) && slices.Contains(lesser, c.name) {
+				tags = []string{`hidden:""`}
+			}
 			option := kong.OptionFunc(func(k *kong.Kong) error {
-				return kong.DynamicCommand(c.name, c.help, group.title, c.grammar()).Apply(k)
+				return kong.DynamicCommand(c.name, c.help, group.title, c.grammar(), tags...).Apply(k)
 			})
 			if all = append(all, option); word == c.name || strings.HasPrefix(word, c.name+"-") {
 				meant = append(meant, option)
