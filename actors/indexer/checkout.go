@@ -67,7 +67,8 @@ func newCheckout(root, dir string) *checkout {
 func (c *checkout) publish() {
 	g := &graph.Graph{Files: make([]*graph.File, 0, len(c.listing.names))}
 	for _, name := range c.listing.names {
-		if e, ok := c.entries[name]; ok {
+		// git lists a tracked file that has been deleted.
+		if e, ok := c.entries[name]; ok && e.stamp != absent {
 			g.Files = append(g.Files, e.file)
 		}
 	}

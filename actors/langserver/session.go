@@ -126,7 +126,10 @@ func (s *session) ask(ctx context.Context, q Question) (answer Answer) {
 	if answer.Err = s.prepare(ctx, q); answer.Err == nil {
 		answer = s.query(ctx, q)
 	}
-	if errors.Is(answer.Err, jsonrpc2.ErrClosed) {
+	var refusal *jsonrpc2.Error
+	if errors.As(answer.Err, &refusal) {
+		answer.Err = errors.New(refusal.Message)
+	} else if errors.Is(answer.Err, jsonrpc2.ErrClosed) {
 		select {
 		case <-s.ended:
 			answer.Err = s.cause

@@ -54,7 +54,7 @@ func (c compatCmd) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	chosen, err := workspace.Narrow(whole, c.Repo)
+	chosen, err := workspace.Narrow(whole, c.scope(c.Repo...).Repos)
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 
+	asking "bcode/actors/kit/graph/ask"
 	"bcode/messages"
 	"bcode/messages/client"
 	"bcode/ui/render"
@@ -30,6 +33,13 @@ type repoScope struct {
 type queryScope struct {
 	repoScope
 	Root string `placeholder:"DIR" help:"Only this worktree or checkout."`
+}
+
+func (f queryScope) Validate() error {
+	if f.Root != "" && (f.Workspace != "" || len(f.Repo) > 0) {
+		return errors.New("--root names the one checkout to read: leave out -w and -r")
+	}
+	return nil
 }
 
 func (f queryScope) query(name string) messages.CodeQuery {
@@ -66,8 +76,17 @@ type namedSymbol struct {
 	queryScope
 }
 
+type depth int
+
+func (d depth) Validate() error {
+	if d < 1 || d > asking.MaxDepth {
+		return fmt.Errorf("give 1 to %d, not %d", asking.MaxDepth, d)
+	}
+	return nil
+}
+
 type reachFlags struct {
-	Depth count `default:"2" placeholder:"N" help:"Follow this many calls."`
+	Depth depth `default:"2" placeholder:"N" help:"Follow this many calls."`
 	Limit count `default:"200" placeholder:"N" help:"Show at most this many; 0 is all."`
 }
 
@@ -109,6 +128,9 @@ func (c intelArchitectureCmd) Run(s *session) error {
 	all, err := client.Do(s.ctx, s.daemon(), messages.ShowArchitecture, c.query(""))
 	if err != nil {
 		return err
+	}
+	for _, note := range asking.GapsIn(all) {
+		s.notef("%s", note)
 	}
 	return show(s, all, func() string { return render.Architectures(all) })
 }

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"strings"
+
+	"bcode/actors/kit/git"
 	"bcode/messages"
 	"bcode/ui/render"
 )
@@ -21,7 +24,21 @@ type workspaceFlag struct {
 }
 
 func (f workspaceFlag) scope(repos ...string) messages.Scope {
-	return messages.Scope{Workspace: f.Workspace, Repos: repos, Shell: shell("")}
+	scope := messages.Scope{Workspace: f.Workspace, Shell: shell("")}
+	for _, repo := range repos {
+		scope.Repos = append(scope.Repos, nameOrPath(repo))
+	}
+	return scope
+}
+
+// nameOrPath lets any folder of a repository stand for it. No name has a slash, or a dot first.
+func nameOrPath(repo string) string {
+	if !strings.HasPrefix(repo, ".") && !strings.Contains(repo, "/") {
+		return repo
+	} else if root, err := git.Root(absolute(repo)); err == nil {
+		return git.Main(root)
+	}
+	return absolute(repo)
 }
 
 func (f workspaceFlag) change(s *session, repo, path string) error {
@@ -74,8 +91,8 @@ type workspaceAddCmd struct {
 func (c workspaceAddCmd) Run(s *session) error { return c.change(s, c.Name, absolute(c.Path)) }
 
 type workspaceRepoCmd struct {
-	Repo string `arg:"" help:"The repository's name."`
+	Repo string `arg:"" help:"The repository's name, or a folder of it."`
 	workspaceFlag
 }
 
-func (c workspaceRepoCmd) Run(s *session) error { return c.change(s, c.Repo, "") }
+func (c workspaceRepoCmd) Run(s *session) error { return c.change(s, nameOrPath(c.Repo), "") }

@@ -17,7 +17,7 @@ func (d *daemon) scan(ctx context.Context, scope messages.Scope) (_ []contracts.
 	if err != nil {
 		return nil, nil, err
 	}
-	whole, err := d.reposIn(messages.Scope{Workspace: narrow.Name, Shell: scope.Shell})
+	whole, err := d.checkoutsIn(messages.Scope{Workspace: narrow.Name, Shell: scope.Shell})
 	if err != nil {
 		return nil, nil, err
 	}

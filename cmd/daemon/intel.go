@@ -78,7 +78,7 @@ func (d *daemon) indexSoon(root string) {
 }
 
 func (d *daemon) index(ctx context.Context, wish messages.IndexWish, send func(messages.IndexProgress) error) error {
-	w, err := d.reposIn(wish.Scope)
+	w, err := d.checkoutsIn(wish.Scope)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (d *daemon) indexAloud(ctx context.Context, repo messages.Repository, relis
 	}
 }
 
-// checkouts gives the graphs that a query is for. A worktree that the caller stands in takes its repository's place.
+// checkouts gives the graphs that a query is for.
 func (d *daemon) checkouts(ctx context.Context, query messages.CodeQuery) (checkouts []ask.Checkout, err error) {
 	if query.Root != "" {
 		root, err := git.Root(query.Root)
@@ -121,15 +121,11 @@ func (d *daemon) checkouts(ctx context.Context, query messages.CodeQuery) (check
 		}
 		checkouts = []ask.Checkout{{Repo: d.repoName(git.Main(root)), Root: root}}
 	} else {
-		w, err := d.reposIn(query.Scope)
+		w, err := d.checkoutsIn(query.Scope)
 		if err != nil {
 			return nil, err
 		}
-		here, _ := git.Root(query.Scope.Shell.Dir)
 		for _, repo := range w.Repos {
-			if here != "" && git.Main(here) == repo.Path {
-				repo.Path = here
-			}
 			checkouts = append(checkouts, ask.Checkout{Repo: repo.Name, Root: repo.Path})
 		}
 	}

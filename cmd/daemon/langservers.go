@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"bcode/actors/kit/graph/ask"
+	"bcode/actors/kit/leaks"
 	"bcode/actors/kit/sandbox"
 	"bcode/actors/langserver"
 	"bcode/messages"
@@ -35,7 +36,7 @@ func (d *daemon) askServers(ctx context.Context, checkouts []ask.Checkout, query
 			if err != nil {
 				return answer, err
 			} else if served && said.Signature != "" {
-				symbol.Signature, symbol.Source = said.Signature, server.Name
+				symbol.Signature, symbol.Source = leaks.NewScanner().Redact(said.Signature), server.Name
 			}
 			answer.Symbols = append(answer.Symbols, symbol)
 		case served:

@@ -11,6 +11,7 @@ import (
 	"bcode/actors/kit/graph"
 	sources "bcode/actors/kit/graph/files"
 	"bcode/actors/kit/graph/pack"
+	"bcode/actors/kit/leaks"
 	"bcode/messages"
 )
 
@@ -58,6 +59,10 @@ func (d *daemon) showPack(ctx context.Context, wish messages.PackWish) (p messag
 	} else if wish.Tokens < 1 || wish.Tokens > maxPackTokens {
 		return p, fmt.Errorf("cannot make a pack of %d tokens: give 1 to %d", wish.Tokens, maxPackTokens)
 	}
+	scanner := make(chan leaks.Scanner, 1)
+	go func() { scanner <- leaks.NewScanner() }()
 	p.Text, p.Files = d.codePack(ctx, git.Main(root), root, wish.Request, wish.Tokens)
+	// A task takes the secrets out of its whole prompt.
+	p.Text = (<-scanner).Redact(p.Text)
 	return p, nil
 }

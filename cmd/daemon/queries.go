@@ -44,6 +44,11 @@ func (d *daemon) codeQuery(kind string) func(context.Context, messages.CodeQuery
 		default:
 			err = messages.Errorf(messages.BadUsage, "there is no query %q", messages.Brief(kind, 40))
 		}
+		if why := d.leftOut(query); why != nil && err != nil {
+			err = messages.Errorf(messages.KindOf(err), "%v\nNote that %v", err, why)
+		} else if why != nil {
+			answer.Notes = append(answer.Notes, "Note that "+why.Error())
+		}
 		return ask.Finish(answer, checkouts, query.Limit), err
 	}
 }
@@ -64,7 +69,7 @@ func (d *daemon) queryCode(ctx context.Context, repo, worktree, kind, name strin
 	if kind == "architecture" {
 		var all []messages.Architecture
 		all, err = d.architecture(ctx, query)
-		text = render.Architectures(all)
+		text = render.Architectures(all) + strings.Join(ask.GapsIn(all), "\n")
 	} else {
 		var answer messages.CodeAnswer
 		answer, err = d.codeQuery(kind)(ctx, query)

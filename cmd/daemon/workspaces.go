@@ -26,6 +26,31 @@ func (d *daemon) reposIn(scope messages.Scope) (messages.Workspace, error) {
 	return w, err
 }
 
+// checkoutsIn is reposIn for reading: a worktree that the caller stands in takes its repository's place.
+func (d *daemon) checkoutsIn(scope messages.Scope) (messages.Workspace, error) {
+	w, err := d.reposIn(scope)
+	here, _ := git.Root(scope.Shell.Dir)
+	for i, repo := range w.Repos {
+		if err == nil && here != "" && git.Main(here) == repo.Path {
+			w.Repos[i].Path = here
+		}
+	}
+	return w, err
+}
+
+// leftOut explains why a query passed over the repository that its caller stands in. It is nil if it did not.
+func (d *daemon) leftOut(query messages.CodeQuery) error {
+	here, _ := git.Root(query.Scope.Shell.Dir)
+	if here == "" || query.Root != "" || len(query.Scope.Repos) > 0 {
+		return nil
+	}
+	w, _ := d.workspaceOf(query.Scope) // the query has reported it
+	if _, err := workspace.Narrow(w, []string{git.Main(here)}); err != nil && messages.KindOf(err) != messages.NotFound {
+		return err
+	}
+	return nil
+}
+
 // workspaceOf registers the caller's repository, if it is unknown.
 func (d *daemon) workspaceOf(scope messages.Scope) (messages.Workspace, error) {
 	here, err := narrowTo(scope.Shell.Place)

@@ -4,8 +4,6 @@ package contracts
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,7 +15,6 @@ import (
 	"bcode/actors/kit/git"
 	sources "bcode/actors/kit/graph/files"
 	"bcode/actors/kit/leaks"
-	"bcode/store/config"
 )
 
 const (
@@ -108,43 +105,34 @@ func (t *Tree) Read(ctx context.Context, name string) (string, error) {
 var errTooLarge = fmt.Errorf("it is larger than %d MiB", MaxFile>>20)
 
 // Texts returns files as UTF-8 with plain line ends. One that is binary, too large or gone is empty.
-func (t *Tree) Texts(ctx context.Context, files []File) (texts []string, err error) {
+func (t *Tree) Texts(ctx context.Context, files []File) ([]string, error) {
 	if t.Commit == "" {
-		texts, err = t.fromDisk(files)
-	} else {
-		ids := make([]string, len(files))
-		for i, f := range files {
-			if f.Size <= MaxFile {
-				ids[i] = f.Version
-			}
-		}
-		texts, err = t.git.Blobs(ctx, t.Root, ids)
+		return t.fromDisk(files)
 	}
-	for i, text := range texts {
-		if text != "" && text[0] >= 0xef {
-			decoded, _ := io.ReadAll(config.Decoded(strings.NewReader(text))) // reading a string cannot fail
-			text = string(decoded)
+	ids := make([]string, len(files))
+	for i, f := range files {
+		if f.Size <= MaxFile {
+			ids[i] = f.Version
 		}
-		if texts[i] = strings.ReplaceAll(text, "\r\n", "\n"); strings.Contains(text, "\x00") {
-			texts[i] = ""
-		}
+	}
+	texts, err := t.git.Blobs(ctx, t.Root, ids)
+	for i, blob := range texts {
+		text, _ := sources.Plain([]byte(blob))
+		texts[i] = string(text)
 	}
 	return texts, err
 }
 
 func (t *Tree) fromDisk(files []File) ([]string, error) {
-	// The root keeps a folder that has become a link from leading out.
-	root, err := os.OpenRoot(t.Root)
+	reader, err := sources.Open(t.Root)
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
+	defer reader.Close()
 	texts := make([]string, len(files))
 	for i, f := range files {
-		if f.Size <= MaxFile {
-			content, _ := root.ReadFile(f.Name) // what cannot be read has no endpoints
-			texts[i] = string(content)
-		}
+		text, _ := reader.Text(f.Name, MaxFile) // what is left out has no endpoints
+		texts[i] = string(text)
 	}
 	return texts, nil
 }

@@ -58,16 +58,34 @@ func (u *unit) aliases(names []string) []string {
 	return names
 }
 
+// namesOf gives each name that a definition goes by, since a module can pass it on under another.
+func (q *Query) namesOf(target Node) (names []string, keys []Key) {
+	const mostNames = 32
+	names, family := target.unit.aliases([]string{target.Def().Name}), target.unit.Language.family()
+	for i := 0; i < len(names); i++ {
+		keys = append(keys, KeyOf(names[i]))
+		for _, f := range q.Files {
+			if family == Go || family == Java || f.Language.family() != family || !f.used.has(keys[i]) {
+				continue
+			}
+			u := q.unit(f)
+			for _, imported := range u.Imports {
+				isNew := imported.Target.Name() == names[i] && len(names) < mostNames && !slices.Contains(names, imported.Name)
+				if isNew && slices.Contains(q.eval(u, imported.Target).nodes, target) {
+					names = append(names, imported.Name)
+				}
+			}
+		}
+	}
+	return names, keys
+}
+
 // References returns each use of a definition, by the definition that it is in.
 func (q *Query) References(target Node) (edges []Edge) {
 	if target.index < 0 {
 		return nil
 	}
-	names := target.unit.aliases([]string{target.Def().Name})
-	var keys []Key
-	for _, name := range names {
-		keys = append(keys, KeyOf(name))
-	}
+	names, keys := q.namesOf(target)
 	// A required module is called by whatever name its user gave it.
 	anywhere := slices.Contains(names, DefaultExport)
 	among, family := q.Files, target.unit.Language.family()
@@ -237,13 +255,16 @@ func (q *Query) descendants(of Node) []Node {
 }
 
 // Dangling returns the uses of a name that the package or module which they ask does not have.
-func (q *Query) Dangling(name string) (edges []Edge) {
+// Of a name that is known to have been defined, it returns every use that now finds nothing.
+func (q *Query) Dangling(name string, wasDefined bool) (edges []Edge) {
 	key := KeyOf(name)
 	for _, f := range q.Files {
 		if f.used.has(key) {
 			u := q.unit(f)
 			for _, use := range u.Uses {
-				if use.Expr.Name() == name && q.eval(u, use.Expr).missing {
+				if use.Expr.Name() != name {
+					continue
+				} else if v := q.eval(u, use.Expr); v.missing || (wasDefined && v.unbound) {
 					edges = append(edges, Edge{Node{u, use.From}, use.Line, use.Call, true})
 				}
 			}

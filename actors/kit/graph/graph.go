@@ -57,18 +57,17 @@ func (g *Graph) findModules() {
 	g.modules, g.imported = map[module][]*File{}, map[module]string{}
 	for _, f := range g.Files {
 		if f.Language == "" {
-			if f.Package != "" {
+			if f.Package != "" && path.Base(f.Path) == "go.mod" {
 				g.goModules = append(g.goModules, f)
+			} else if f.Package != "" {
+				g.imported[module{Rust, f.Package}] = path.Join("/", path.Dir(f.Path), "src")
 			}
 			continue
 		}
 		own := f.module()
 		g.modules[own] = append(g.modules[own], f)
-		switch {
-		case f.Language == Python:
+		if f.Language == Python {
 			g.namePython(own.name)
-		case f.Language == Rust && strings.HasSuffix(f.Path, "/src/lib.rs"):
-			g.imported[module{Rust, strings.ReplaceAll(path.Base(path.Dir(own.name)), "-", "_")}] = own.name
 		}
 	}
 }
@@ -126,6 +125,13 @@ func (g *Graph) locate(from *File, name string) (module, bool) {
 		}
 	}
 	return module{}, false
+}
+
+// owns reports whether an import can mean only a module of this checkout.
+func (g *Graph) owns(from *File, name string) bool {
+	first, _, _ := strings.Cut(name, "/")
+	return first == "" || g.imported[module{from.Language, first}] != "" ||
+		(from.Language == Go && slices.ContainsFunc(g.goModules, func(mod *File) bool { return strings.HasPrefix(name+"/", mod.Package+"/") }))
 }
 
 func (g *Graph) hasPythonIn(folder string) bool {

@@ -77,7 +77,7 @@ func (k Kind) IsType() bool {
 
 // Outline is what a parser finds in one file.
 type Outline struct {
-	// Package is a Go or Java file's, or the module that a go.mod declares.
+	// Package is a Go or Java file's, or the module or crate that a go.mod or Cargo.toml declares.
 	Package string
 	Broken  bool
 	Imports []Import

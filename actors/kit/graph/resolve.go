@@ -63,6 +63,9 @@ type value struct {
 	foreign bool
 	// missing marks a name that a module of ours does not have.
 	missing bool
+	// unbound marks a name that nothing in reach defines, though the language may have it built in.
+	// lost marks a module of ours that is not there, all of whose names are unbound.
+	unbound, lost bool
 }
 
 func (v value) found() bool { return v.nodes != nil || v.module.name != "" }
@@ -98,7 +101,7 @@ func (q *Query) eval(u *unit, e Expr) value {
 func (q *Query) start(u *unit, e Expr) value {
 	if name, ok := strings.CutPrefix(string(e), "@"); ok {
 		m, ok := q.locate(u.File, name)
-		return value{module: m, foreign: !ok}
+		return value{module: m, foreign: !ok, lost: !ok && q.owns(u.File, name)}
 	} else if e == Unknown || e == Foreign {
 		return value{foreign: e == Foreign}
 	}
@@ -117,9 +120,11 @@ func (q *Query) start(u *unit, e Expr) value {
 		if v := q.inModule(own, name); v.found() {
 			return v
 		}
-		return q.start(u, InModule(name))
+		if v := q.start(u, InModule(name)); v.found() {
+			return v
+		}
 	}
-	return value{foreign: true}
+	return value{foreign: true, unbound: true}
 }
 
 // goPackage finds an imported package whose name is not that of its folder.
@@ -301,7 +306,7 @@ func (q *Query) member(v value, name string) value {
 	}
 	switch v = q.typeOf(v); {
 	case v.foreign || v.wraps != "":
-		return value{foreign: true}
+		return value{foreign: true, unbound: v.lost}
 	case v.module.name != "":
 		return q.inModule(v.module, name)
 	case v.nodes == nil:
@@ -309,7 +314,7 @@ func (q *Query) member(v value, name string) value {
 	}
 	owner := v.nodes[0]
 	nodes, outside := q.inherited(owner, name, map[Node]bool{})
-	return value{nodes: nodes, foreign: nodes == nil && outside}
+	return value{nodes: nodes, foreign: nodes == nil && outside, unbound: nodes == nil && !outside}
 }
 
 // inherited looks in a type and in those that it builds on. outside is true if one of them is foreign.

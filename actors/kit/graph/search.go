@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,23 +70,32 @@ func closeness(fullName, wanted string) int {
 
 // Find takes NAME, OWNER.NAME, MODULE.NAME, FILE:NAME or FILE:LINE. Tests come last.
 func (q *Query) Find(written string) []Node {
-	written = strings.NewReplacer("::", ".", "(*", "", "(", "", ")", "").Replace(strings.TrimSpace(written))
 	file := ""
-	if i := strings.LastIndexByte(written, ':'); i >= 0 {
-		file, written = strings.TrimPrefix(written[:i], "./"), written[i+1:]
+	// A file's name may have colons and brackets of its own.
+	if i := strings.LastIndexByte(strings.ReplaceAll(written, "::", ".."), ':'); i >= 0 {
+		file, written = path.Clean(strings.TrimSpace(written[:i])), written[i+1:]
 	}
+	written = strings.NewReplacer("::", ".", "(*", "", "(", "", ")", "").Replace(strings.TrimSpace(written))
+	// A whole path means that file alone.
+	whole := q.File(file) != nil
+	isFile := func(f *File) bool { return f.Path == file || (!whole && strings.HasSuffix(f.Path, "/"+file)) }
 	if line, err := strconv.Atoi(written); err == nil {
-		if n, ok := q.At(file, line); ok && n.index >= 0 {
-			return []Node{n}
+		var nodes []Node
+		for _, f := range q.Files {
+			if !isFile(f) {
+				continue
+			} else if n, _ := q.At(f.Path, line); n.index >= 0 {
+				nodes = append(nodes, n)
+			}
 		}
-		return nil
+		return nodes
 	}
 	name := written[strings.LastIndexByte(written, '.')+1:]
 	nodes := slices.DeleteFunc(q.everywhere("", name, func(k Kind) bool { return k != Impl }), func(n Node) bool {
 		full := n.Def().FullName()
 		long := strings.ReplaceAll(n.unit.module().name, "/", ".") + "." + full
 		named := strings.HasSuffix(long, "."+strings.ReplaceAll(written, "/", ".")) || written == n.unit.File.Package+"."+full
-		return !named || (file != "" && !strings.HasSuffix("/"+n.unit.Path, "/"+file))
+		return !named || (file != "" && !isFile(n.File()))
 	})
 	rank := func(n Node) int { return 2*bit(files.IsTest(n.unit.Path)) + bit(n.Def().Kind.IsValue()) }
 	slices.SortStableFunc(nodes, func(a, b Node) int { return rank(a) - rank(b) })

@@ -10,6 +10,7 @@ import (
 	"bcode/actors/kit/graph"
 	"bcode/actors/kit/graph/files"
 	"bcode/actors/kit/graph/parse/treesitter"
+	"bcode/actors/kit/leaks"
 	"bcode/messages"
 )
 
@@ -20,6 +21,8 @@ const (
 	MaxDepth = 10
 	// mostSubjects is how many definitions of one name are followed.
 	mostSubjects = 10
+
+	onlyGo = "This bcode was built without cgo, so it parses only Go. For the other languages, build it with a C compiler and CGO_ENABLED=1."
 )
 
 // Checkout is a graph that was up to date when the question came.
@@ -52,9 +55,19 @@ func Check(query messages.CodeQuery, needsName bool) error {
 // Gaps says what this build cannot see in a graph.
 func Gaps(g *graph.Graph) []string {
 	if !treesitter.Available && slices.ContainsFunc(g.Files, func(f *graph.File) bool { return f.Language != "" && f.Language != graph.Go }) {
-		return []string{"This bcode was built without cgo, so it parses only Go."}
+		return []string{onlyGo}
 	}
 	return []string{}
+}
+
+// GapsIn is Gaps for outlines.
+func GapsIn(all []messages.Architecture) []string {
+	for _, a := range all {
+		if !treesitter.Available && slices.ContainsFunc(a.Languages, func(p messages.Part) bool { return p.Name != string(graph.Go) }) {
+			return []string{onlyGo}
+		}
+	}
+	return nil
 }
 
 // Finish cuts an answer to the limit, and adds what its reader should know.
@@ -91,7 +104,7 @@ func Search(checkouts []Checkout, query messages.CodeQuery) (a messages.CodeAnsw
 // Subjects finds the definitions that a name means, and starts the answer about them.
 func Subjects(checkouts []Checkout, name string) (subjects []Subject, a messages.CodeAnswer, err error) {
 	for _, c := range checkouts {
-		for _, n := range c.Find(name) {
+		for _, n := range c.Find(strings.TrimPrefix(name, c.Root+"/")) {
 			subjects = append(subjects, Subject{c, n})
 		}
 	}
@@ -127,18 +140,19 @@ func (c Checkout) Text(f *graph.File) (string, error) {
 	defer reader.Close()
 	text, _ := reader.Read(f.Path)
 	if graph.Hash(text) != f.Hash {
-		return "", messages.Errorf(messages.Busy, "%s changed while it was being read", f.Path)
+		return "", messages.Errorf(messages.Busy, "%s changed while it was being read: ask again", f.Path)
 	}
 	return string(text), nil
 }
 
-// Describe adds a definition's first line, and its text if that is asked for.
+// Describe adds a definition's first line, and its text if that is asked for. Both have their secrets taken out.
 func Describe(s Subject, withText bool) (messages.Symbol, error) {
 	symbol := s.Symbol()
 	text, err := s.In.Text(s.File())
 	if lines := slices.Collect(strings.Lines(text)); symbol.Line <= len(lines) {
-		if symbol.Signature = messages.Brief(lines[symbol.Line-1], 300); withText {
-			symbol.Text = strings.Join(lines[symbol.Line-1:min(symbol.End, len(lines))], "")
+		scanner := leaks.NewScanner()
+		if symbol.Signature = messages.Brief(scanner.Redact(lines[symbol.Line-1]), 300); withText {
+			symbol.Text = scanner.Redact(strings.Join(lines[symbol.Line-1:min(symbol.End, len(lines))], ""))
 		}
 	}
 	return symbol, err

@@ -3,6 +3,7 @@ package ask
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,14 +16,19 @@ import (
 
 var (
 	hunkHeading = lazy.Regexp(`^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
-	identifier  = lazy.Regexp(`[\pL_][\pL\pN_]*`)
+	identifier  = lazy.Regexp(`[\pL_$][\pL\pN_$]*`)
+	// definition guesses at the name that a line defines: one after a keyword, a method's, or a constant's.
+	definition = lazy.Regexp(`\b(?:def|class|function\*?|fn|func(?: \([^)]*\))?|const|let|var|struct|enum|trait|interface|type) +([\pL_$][\pL\pN_$]*)` +
+		`|([\pL_$][\pL\pN_$]*)\([^()]*\)[^;=(){}]*\{|^([\pL_][\pL\pN_]*) =`)
 )
 
 // change is how a working tree differs from a commit.
 type change struct {
 	// lines holds the first and last of each changed stretch, by file.
 	lines map[string][][2]int
-	// removed holds the words of the lines that are gone.
+	// cuts holds, by file, the lines after which whole definitions were taken out.
+	cuts map[string][]int
+	// removed holds the words of the lines that are gone. Those that the lines defined are true.
 	removed map[string]bool
 }
 
@@ -48,12 +54,22 @@ func Impact(ctx context.Context, g git.Git, checkouts []Checkout, query messages
 
 func (ch change) definitions(c Checkout) (nodes []graph.Node) {
 	seen := map[graph.Node]bool{}
+	add := func(n graph.Node) {
+		if !seen[n] && n.Def().Kind != graph.WholeFile {
+			seen[n], nodes = true, append(nodes, n)
+		}
+	}
 	for _, f := range c.Files {
 		for _, stretch := range ch.lines[f.Path] {
 			for line := stretch[0]; line <= min(stretch[1], f.Lines+1) && f.Language != ""; line++ {
-				if n, _ := c.Query.At(f.Path, line); !seen[n] && n.Def().Kind != graph.WholeFile {
-					seen[n], nodes = true, append(nodes, n)
-				}
+				n, _ := c.Query.At(f.Path, line)
+				add(n)
+			}
+		}
+		// What merely ends before a cut has not changed.
+		for _, line := range ch.cuts[f.Path] {
+			if n, _ := c.Query.At(f.Path, line); n.Def().End > line {
+				add(n)
 			}
 		}
 	}
@@ -63,13 +79,9 @@ func (ch change) definitions(c Checkout) (nodes []graph.Node) {
 // stranded are those that still use a name which the change took away.
 func (ch change) stranded(c Checkout) (symbols []messages.Symbol) {
 	const mostNames = 2000
-	var names []string
-	for name := range ch.removed {
-		names = append(names, name)
-	}
-	slices.Sort(names)
+	names := slices.Sorted(maps.Keys(ch.removed))
 	for _, name := range names[:min(len(names), mostNames)] {
-		for _, e := range c.Dangling(name) {
+		for _, e := range c.Dangling(name, ch.removed[name]) {
 			symbol := e.Symbol(c.Repo)
 			symbol.Relation, symbol.Depth, symbol.Via, symbol.CallLine, symbol.Guess = messages.Caller, 1, name, e.Line, true
 			symbols = append(symbols, symbol)
@@ -119,7 +131,9 @@ func forkPoint(ctx context.Context, g git.Git, root, base string) (string, error
 }
 
 func readDiff(diff string) change {
-	ch, file, inHeader := change{map[string][][2]int{}, map[string]bool{}}, "", false
+	ch, file, inHeader := change{map[string][][2]int{}, map[string][]int{}, map[string]bool{}}, "", false
+	// undecided is true in a hunk that adds nothing, until its first line with text.
+	undecided := false
 	for line := range strings.Lines(diff) {
 		switch {
 		case strings.HasPrefix(line, "diff "):
@@ -136,13 +150,34 @@ func readDiff(diff string) change {
 			if heading := hunkHeading.Groups(line); heading != nil {
 				first, _ := strconv.Atoi(heading[1])
 				count, _ := strconv.Atoi(heading[2])
-				inHeader, ch.lines[file] = false, append(ch.lines[file], [2]int{first, first + max(count, 1) - 1})
+				if inHeader, undecided = false, heading[2] == "0"; undecided {
+					ch.cuts[file] = append(ch.cuts[file], first)
+				} else {
+					ch.lines[file] = append(ch.lines[file], [2]int{first, first + max(count, 1) - 1})
+				}
 			}
 		case !inHeader && line[0] == '-' && graph.LanguageOf(file) != "":
-			for _, word := range identifier().FindAllString(line, -1) {
-				ch.removed[word] = true
+			defines := ch.remove(line[1:])
+			if undecided && strings.TrimSpace(line) != "-" {
+				// An indented statement may have been the last of the definition before it.
+				if after := ch.cuts[file][len(ch.cuts[file])-1]; !defines && strings.ContainsAny(line[1:2], " \t") {
+					ch.lines[file] = append(ch.lines[file], [2]int{after, after})
+				}
+				undecided = false
 			}
 		}
 	}
 	return ch
+}
+
+// remove notes the words of a line that is gone, and reports whether it defined one.
+func (ch change) remove(line string) (defines bool) {
+	var defined []string
+	for _, groups := range definition().FindAllStringSubmatch(line, -1) {
+		defined = append(defined, strings.Join(groups[1:], ""))
+	}
+	for _, word := range identifier().FindAllString(line, -1) {
+		ch.removed[word] = ch.removed[word] || slices.Contains(defined, word)
+	}
+	return defined != nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"bcode/actors/kit/git"
 	"bcode/actors/kit/leaks"
+	"bcode/store/config"
 )
 
 const (
@@ -61,18 +62,28 @@ func Open(root string) (*Reader, error) {
 
 func (r *Reader) Close() { _ = r.root.Close() }
 
-// Read returns a file's text with no BOM and with LF line ends, or else why it is left out.
+// Read is Text for the index, which leaves generated files out.
 func (r *Reader) Read(name string) ([]byte, Skip) {
+	if isGeneratedPath(name) {
+		return nil, Generated
+	}
+	text, skip := r.Text(name, MaxBytes)
+	if isGenerated(text) {
+		return nil, Generated
+	}
+	return text, skip
+}
+
+// Text returns a file of up to limit bytes as Plain does, or else why it is left out.
+func (r *Reader) Text(name string, limit int64) ([]byte, Skip) {
 	if leaks.IsSecretPath(name) {
 		return nil, Secret
-	} else if isGeneratedPath(name) {
-		return nil, Generated
 	}
 	// A link could give a secret file a harmless name.
 	info, err := r.root.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() || !r.isFolder(path.Dir(name)) {
 		return nil, Unreadable
-	} else if info.Size() > MaxBytes {
+	} else if info.Size() > limit {
 		return nil, Oversized
 	}
 	file, err := r.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -83,10 +94,10 @@ func (r *Reader) Read(name string) ([]byte, Skip) {
 	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
 		return nil, Unreadable
-	} else if _, err := content.ReadFrom(io.LimitReader(file, MaxBytes)); err != nil {
+	} else if _, err := content.ReadFrom(io.LimitReader(file, limit)); err != nil {
 		return nil, Unreadable
 	}
-	return clean(content.Bytes())
+	return Plain(content.Bytes())
 }
 
 func (r *Reader) isFolder(name string) bool {
@@ -100,16 +111,16 @@ func (r *Reader) isFolder(name string) bool {
 	return true
 }
 
-func clean(text []byte) ([]byte, Skip) {
+// Plain turns a file's content into UTF-8 with no BOM and with LF line ends, unless it is binary.
+func Plain(text []byte) ([]byte, Skip) {
+	const leastOfBOM = 0xef
+	if len(text) > 0 && text[0] >= leastOfBOM {
+		text, _ = io.ReadAll(config.Decoded(bytes.NewReader(text))) // reading memory cannot fail
+	}
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, Binary
-	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if bytes.IndexByte(text, '\r') >= 0 {
+	} else if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	}
-	if isGenerated(text) {
-		return nil, Generated
 	}
 	return text, ""
 }

@@ -95,7 +95,7 @@ func (w *walker) all(nodes []*node) {
 
 func (w *walker) hoist(name *node) {
 	if name != nil {
-		w.locals = append(w.locals, local{name.Text, graph.Named(w.parent).Member(name.Text), true})
+		w.locals = append(w.locals, local{name.Text, graph.Named(w.parent).Member(plainName(name.Text)), true})
 	}
 }
 
@@ -106,7 +106,7 @@ func (w *walker) declare(name *node, kind graph.Kind, parent string, whole *node
 // plainName keeps a quoted or computed name from being read as steps.
 func plainName(text string) string {
 	const longest = 200
-	text = strings.Trim(text, `"'`)
+	text = strings.TrimPrefix(strings.Trim(text, `"'`), "r#")
 	return strings.Map(func(r rune) rune {
 		if strings.ContainsRune("|.\n", r) {
 			return '_'

@@ -207,7 +207,7 @@ func (w *walker) call(n *node) graph.Expr {
 	function, object := n.Child("function", "constructor", "type", "name", "macro"), n.Child("object")
 	var called graph.Expr
 	switch _, isLocal := w.lookup(function.String()); {
-	case function.String() == "require" && n.Child("arguments").First() != nil:
+	case in("require import", function.String()) && n.Child("arguments").First() != nil:
 		return w.jsModule(n.Child("arguments").First())
 	case object != nil:
 		called = w.member(w.expr(object), function, true)

@@ -15,6 +15,8 @@ func File(name string, text []byte) graph.Outline {
 	switch language := graph.LanguageOf(name); {
 	case path.Base(name) == "go.mod":
 		return graph.Outline{Package: goModule(string(text))}
+	case path.Base(name) == "Cargo.toml":
+		return graph.Outline{Package: crate(string(text))}
 	case language == graph.Go:
 		return goFile(text)
 	case language == "" || !treesitter.Available:
@@ -31,6 +33,20 @@ func goModule(text string) string {
 		}
 	}
 	return ""
+}
+
+// crate is the name by which Rust code imports a manifest's library.
+func crate(manifest string) (name string) {
+	section := ""
+	for line := range strings.Lines(manifest) {
+		key, value, _ := strings.Cut(line, "=")
+		if key = strings.TrimSpace(key); strings.HasPrefix(key, "[") {
+			section, _, _ = strings.Cut(key[1:], "]")
+		} else if fields := strings.Fields(value); key == "name" && len(fields) > 0 && (section == "lib" || (section == "package" && name == "")) {
+			name = strings.ReplaceAll(strings.Trim(fields[0], `"'`), "-", "_")
+		}
+	}
+	return name
 }
 
 // builder is what the parsers share: the outline so far, and the local names in scope.
