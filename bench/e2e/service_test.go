@@ -85,3 +85,13 @@ func TestPsCountsAServicesDescendants(t *testing.T) {
 	u.ok("up")
 	u.eventually("its CPU to show", func() bool { return u.status("services/busy").CPUPercent > 5 })
 }
+
+func TestOpsNextRecoversAPausedService(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "services: {web: {command: [web]}}")
+	u.exits(3, "up")
+	assert.Contains(t, u.ok("ops-next"), "services/web is paused")
+	u.script("web", "exec sleep 1000")
+	u.ok("ops-next", "--apply")
+	assert.Equal(t, messages.Running, u.status("services/web").State)
+}

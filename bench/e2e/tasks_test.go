@@ -80,6 +80,7 @@ esac`})
 
 	task := u.task(3, "create", "--agent", "Fixer", "Mend the state\nin full", "-c", "it says so, plainly", "--run", "--max-attempts", "3")
 	assert.Equal(t, messages.BudgetSpent, task.Block.Code)
+	assert.Contains(t, u.ok("ops-next"), task.ID+" is blocked: it has used its 3 attempts")
 	assert.Contains(t, u.exits(1, "task", "apply", task.ID).Stderr, "is blocked, not completed")
 	assert.Contains(t, u.read("user/fixer/prompt2"), "no file has changed")
 	assert.Contains(t, u.read("user/fixer/prompt3"), "error: no state")

@@ -7,11 +7,16 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"bcode/actors/kit/git"
 	"bcode/actors/kit/legacy"
 	"bcode/messages"
+	"bcode/supervisors"
 )
+
+// tasksConsidered is how many of the newest tasks ops-next looks at.
+const tasksConsidered = 20
 
 // overview reads only the newest of each list, whatever the size of the history.
 func (d *daemon) overview(ctx context.Context, query messages.OverviewQuery) (messages.Overview, error) {
@@ -56,6 +61,11 @@ func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.
 			return chore("bridge-recover", 100, fmt.Sprintf("%s: %s, with %d in its queue", mate.Agent, mate.Why, mate.Queue), "bridge", "recover", mate.Agent)
 		}
 	}
+	for _, row := range d.tree.Snapshot() {
+		if group, _ := messages.SplitName(row.Name); row.State == messages.Paused && (group == messages.Services || row.Name == messages.Inference) {
+			return chore("actor-recover", 95, row.Name+" is paused: "+row.Error, strings.Fields(supervisors.ResumeCommand(row.Name))[1:]...)
+		}
+	}
 	open := d.board.Open(func(r messages.Request) bool { return r.State != messages.RequestRunning })
 	sweepable := func(state messages.RequestState) int {
 		return slices.IndexFunc(open, func(r messages.Request) bool {
@@ -91,6 +101,15 @@ func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.
 	if conflicts := d.board.Conflicts(); len(conflicts) > 0 {
 		c := conflicts[0]
 		return chore("claim-conflict", 50, fmt.Sprintf("%s (%s) and %s (%s) both claim %s; one must run `bcode release`", c.First.Agent, c.First.Scope, c.Second.Agent, c.Second.Scope, c.Over))
+	}
+	tasks, err := d.store.Tasks(messages.Query{Limit: tasksConsidered})
+	if err != nil {
+		return messages.Chore{}, err
+	}
+	for _, task := range slices.Backward(tasks) {
+		if task.Block != nil && task.Block.Code != messages.Interrupted {
+			return chore("task-blocked", 45, fmt.Sprintf("%s is blocked: %s; %s", task.ID, task.Block.Cause, task.Block.Hint))
+		}
 	}
 	drifts, err := d.drift(ctx, messages.DriftQuery{Shell: shell})
 	for _, drift := range drifts {

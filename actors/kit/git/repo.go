@@ -21,7 +21,7 @@ func Root(dir string) (string, error) {
 			return at, nil
 		}
 		if at == filepath.Dir(at) {
-			return "", fmt.Errorf("cannot use %s: it is not a git repository; run `git init` there, or name one with --repo", dir)
+			return "", fmt.Errorf("cannot use %s: it is not a git repository; run `git init` there, or name another", dir)
 		}
 	}
 }
