@@ -68,7 +68,7 @@ func (b *box) start(job boxJob) (<-chan boxResult, error) {
 			result = boxResult{exit, err}
 		}
 		if failure, ok := errors.AsType[*messages.Failure](err); ok && failure.Class == messages.Crash {
-			return failure
+			return new(*failure) // the caller has the first, and may change it
 		} else if err == nil {
 			self.Healthy()
 		}
