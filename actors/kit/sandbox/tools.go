@@ -103,37 +103,34 @@ func (s *Sandbox) mayShow(path string) bool {
 
 // installations finds what each program needs to run, along every link that leads to it.
 func (s *Sandbox) installations(programs []string) (mounts []Mount) {
-	const mostLinks = 16
-	for _, program := range programs {
-		spec, err := proc.Command([]string{program}, "/", s.Env)
-		path := spec.Path
-		if err != nil {
-			path = program // a script that an interpreter is to read
+	var paths []string
+	follow := func(path string) {
+		if filepath.IsAbs(path) && exists(path) && !slices.Contains(paths, path) {
+			paths = append(paths, path)
 		}
-		for range mostLinks {
-			if !filepath.IsAbs(path) {
-				break
+	}
+	for _, program := range programs {
+		if spec, err := proc.Command([]string{program}, "/", s.Env); err == nil {
+			program = spec.Path
+		}
+		follow(program) // perhaps a script that an interpreter is to read
+	}
+	for i := 0; i < len(paths); i++ {
+		path := paths[i]
+		if top := s.installation(path); top != "" && !isSystem(top) && !within("/etc", top) {
+			mounts = append(mounts, Mount{From: top, To: top})
+			if exists(filepath.Join(top, "pyvenv.cfg")) {
+				follow(filepath.Join(top, "bin/python"))
 			}
-			if top := s.installation(path); top != "" && !isSystem(top) && !within("/etc", top) {
-				mounts = append(mounts, Mount{From: top, To: top})
-				if python := filepath.Join(top, "bin/python"); exists(filepath.Join(top, "pyvenv.cfg")) && program != python {
-					mounts = append(mounts, s.installations([]string{python})...)
-				}
-			}
-			folder, _ := filepath.EvalSymlinks(filepath.Dir(path))
-			target, err := os.Readlink(path)
-			switch {
-			case folder != "" && folder != filepath.Dir(path):
-				// Inside, the folder is no link, so a relative one leads from where it seems to be.
-				if beside := filepath.Join(filepath.Dir(path), target); err == nil && !filepath.IsAbs(target) && exists(beside) && beside != path {
-					mounts = append(mounts, s.installations([]string{beside})...)
-				}
-				path = filepath.Join(folder, filepath.Base(path))
-			case err != nil || filepath.IsAbs(target):
-				path = target
-			default:
-				path = filepath.Join(folder, target)
-			}
+		}
+		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			follow(filepath.Join(folder, filepath.Base(path)))
+		}
+		// Inside, no folder is a link, so a relative link also leads from where it seems to be.
+		if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
+			follow(target)
+		} else if err == nil {
+			follow(filepath.Join(filepath.Dir(path), target))
 		}
 	}
 	return mounts
