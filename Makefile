@@ -83,7 +83,7 @@ $(SMOLLM):
 	curl -fsSL -o $@.part https://huggingface.co/HuggingFaceTB/$(notdir $(@D))/resolve/main/$(@F) && mv $@.part $@
 
 bench: build $(TOOLS)/bin/pm2 $(TOOLS)/bin/llama-server $(SMOLLM) servers $(TOOLS)/samples
-	$(GO) run ./bench/infra -bcode bin/bcode -tools $(TOOLS) $(BENCHFLAGS)
+	failed=0; for group in infra intel; do bin/bcode bench $$group --tools $(TOOLS) || failed=1; done; exit $$failed
 
 $(TOOLS)/bin/node:
 	micromamba create -q -y -p $(TOOLS)/node -c conda-forge $(NODE)

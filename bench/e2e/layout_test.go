@@ -26,8 +26,8 @@ func TestImportsPointDown(t *testing.T) {
 			if to[0] != "bcode" {
 				continue
 			}
-			// `bcode bench` carries its own tasks.
-			upward := slices.Index(layers, to[1]) < slices.Index(layers, from[1]) && (from[1] != "cmd" || imported != "bcode/bench/suite")
+			harness := from[1] == "cmd" && slices.Contains([]string{"bcode/bench/suite", "bcode/bench/infra", "bcode/bench/soak"}, imported)
+			upward := slices.Index(layers, to[1]) < slices.Index(layers, from[1]) && !harness
 			otherActor := from[1] == "actors" && to[1] == "actors" && to[2] != "kit" && to[2] != from[2]
 			pastClient := from[1] == "ui" && to[1] != "ui" && to[1] != "messages"
 			assert.False(t, upward || otherActor || pastClient, "%s imports %s", packages[0], imported)

@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"cmp"
@@ -34,7 +34,7 @@ type agreement struct{ ours, right, theirs, found int }
 
 func percent(part, whole int) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
 
-func measureCallers(r *rig.Rig, tools string) (goals []goal, err error) {
+func measureCallers(r *rig.Rig, tools string) (goals []Goal, err error) {
 	r.Env = []string{"GOMODCACHE=" + goEnv("GOMODCACHE"), "GOFLAGS=-buildvcs=false", "GOPROXY=off"}
 	if err := cmp.Or(r.Lend("go"), r.Link(filepath.Join(tools, "bin/node"))); err != nil {
 		return nil, err
@@ -50,9 +50,9 @@ func measureCallers(r *rig.Rig, tools string) (goals []goal, err error) {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
 		precision, recall := percent(a.right, a.ours), percent(a.found, a.theirs)
-		fmt.Printf("%s against %s: precision %.1f%% (%d of %d), recall %.1f%% (%d of %d)\n", s.name, s.server[0], precision, a.right, a.ours, recall, a.found, a.theirs)
+		fmt.Fprintf(figuresTo, "%s against %s: precision %.1f%% (%d of %d), recall %.1f%% (%d of %d)\n", s.name, s.server[0], precision, a.right, a.ours, recall, a.found, a.theirs)
 		if s.language == "go" {
-			goals = append(goals, goal{"Callers that gopls lacks, percent, " + s.name, 100 - precision, 10}, goal{"Callers of gopls that are missed, percent, " + s.name, 100 - recall, 10})
+			goals = append(goals, Goal{"Callers that gopls lacks, percent, " + s.name, 100 - precision, 10}, Goal{"Callers of gopls that are missed, percent, " + s.name, 100 - recall, 10})
 		}
 	}
 	return goals, nil
@@ -124,7 +124,7 @@ func (s sample) compare(r *rig.Rig, tools string) (a agreement, err error) {
 		before := a
 		a.add(slices.DeleteFunc(trace, func(c messages.Symbol) bool { return c.Relation != messages.Caller || !slices.Contains(names, c.File) }), theirs)
 		if wrong, missed := a.ours-a.right-before.ours+before.right, a.theirs-a.found-before.theirs+before.found; wrong+missed > 0 {
-			fmt.Printf("  %s:%d %s: %d wrong, %d missed\n", f.URI, f.SelectionRange.Start.Line+1, f.Name, wrong, missed)
+			fmt.Fprintf(figuresTo, "  %s:%d %s: %d wrong, %d missed\n", f.URI, f.SelectionRange.Start.Line+1, f.Name, wrong, missed)
 		}
 	}
 	return a, nil

@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"cmp"
@@ -39,7 +39,7 @@ func download(module, version string) (string, error) {
 }
 
 // measureFixes has the gate judge real bug fixes.
-func measureFixes(r *rig.Rig) ([]goal, error) {
+func measureFixes(r *rig.Rig) ([]Goal, error) {
 	r.Env = []string{"GOMODCACHE=" + goEnv("GOMODCACHE")}
 	if err := r.Lend("go", "bwrap"); err != nil {
 		return nil, err
@@ -58,9 +58,9 @@ func measureFixes(r *rig.Rig) ([]goal, error) {
 		if report.Verification != messages.TaskVerified {
 			missed++
 		}
-		fmt.Printf("%s %s to %s: %s in %.0f s. %s\n", release[0], release[1], release[2], report.Verification, report.Seconds, messages.Brief(report.Summary, 300))
+		fmt.Fprintf(figuresTo, "%s %s to %s: %s in %.0f s. %s\n", release[0], release[1], release[2], report.Verification, report.Seconds, messages.Brief(report.Summary, 300))
 	}
-	return []goal{{fmt.Sprintf("Real fixes of %d that are not verified", len(releases)), float64(missed), float64(len(releases) - 10)}}, nil
+	return []Goal{{fmt.Sprintf("Real fixes of %d that are not verified", len(releases)), float64(missed), float64(len(releases) - 10)}}, nil
 }
 
 // commitRelease leaves out the CI files, which a release often updates beside its fix and the gate protects.

@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"cmp"
@@ -35,7 +35,7 @@ func timeCheckout(r *rig.Rig) (float64, error) {
 }
 
 // measureGate takes what the sandbox and the gate add to the commands that they run.
-func measureGate(r *rig.Rig) (goals []goal, err error) {
+func measureGate(r *rig.Rig) (goals []Goal, err error) {
 	const test = "grep -q scratch README.md\n"
 	_, err = r.Commit(r.Repo, rig.Files{".bcode/verification.yaml": "stages: [{name: test, run: [sh, test.sh]}]", "test.sh": test})
 	if err := cmp.Or(err, r.Lend("bwrap")); err != nil {
@@ -45,8 +45,8 @@ func measureGate(r *rig.Rig) (goals []goal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	fmt.Printf("\nA command takes %.1f ms bare and %.1f ms in the sandbox.\n\n| Files | Checkout, ms | Commands | The gate adds at first, ms | Later, ms |\n|--:|--:|--:|--:|--:|\n", bare, sandboxed)
-	goals = append(goals, goal{"The sandbox adds to a command, ms", sandboxed - bare, 15})
+	fmt.Fprintf(figuresTo, "\nA command takes %.1f ms bare and %.1f ms in the sandbox.\n\n| Files | Checkout, ms | Commands | The gate adds at first, ms | Later, ms |\n|--:|--:|--:|--:|--:|\n", bare, sandboxed)
+	goals = append(goals, Goal{"The sandbox adds to a command, ms", sandboxed - bare, 15})
 
 	for _, count := range []int{10, 10_000} {
 		r.Git(r.Repo, "reset", "--hard")
@@ -71,8 +71,8 @@ func measureGate(r *rig.Rig) (goals []goal, err error) {
 		if err != nil || report.Verification != messages.TaskVerified {
 			return nil, cmp.Or(err, fmt.Errorf("the change is not verified: %s", report.Summary))
 		}
-		fmt.Printf("| %d | %.0f | %d | %.0f | %.0f |\n", count, checkout, report.Commands, added[0], added[1])
-		goals = append(goals, goal{fmt.Sprintf("The gate adds beyond two checkouts of %d files, ms", count), max(added[0], added[1]) - 2*checkout, 200})
+		fmt.Fprintf(figuresTo, "| %d | %.0f | %d | %.0f | %.0f |\n", count, checkout, report.Commands, added[0], added[1])
+		goals = append(goals, Goal{fmt.Sprintf("The gate adds beyond two checkouts of %d files, ms", count), max(added[0], added[1]) - 2*checkout, 200})
 	}
 	return goals, nil
 }

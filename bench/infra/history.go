@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"bufio"
@@ -39,11 +39,11 @@ type stocked struct {
 
 // measureHistory stocks one daemon for each size, and keeps them all running, so
 // that each operation can be timed on them in turn.
-func measureHistory(bcode string, ready []stocked) ([]goal, error) {
+func measureHistory(bcode string, ready []stocked) ([]Goal, error) {
 	if len(ready) == len(historySizes) {
 		return compareHistories(ready)
 	}
-	return inRig(bcode, func(r *rig.Rig) (goals []goal, err error) {
+	return inRig(bcode, func(r *rig.Rig) (goals []Goal, err error) {
 		defer func() { err = cmp.Or(err, r.Run("down").Err()) }()
 		config := "agents:\n"
 		for agent := range strings.FieldsSeq(fourAgents) {
@@ -119,13 +119,13 @@ func viaTool(name, arguments string) operation {
 	}}
 }
 
-func compareHistories(all []stocked) ([]goal, error) {
-	fmt.Printf("\n| Stored messages | %d | %d | %d |\n|---|--:|--:|--:|\n| `import` |", historySizes[0], historySizes[1], historySizes[2])
+func compareHistories(all []stocked) ([]Goal, error) {
+	fmt.Fprintf(figuresTo, "\n| Stored messages | %d | %d | %d |\n|---|--:|--:|--:|\n| `import` |", historySizes[0], historySizes[1], historySizes[2])
 	for _, s := range all {
-		fmt.Printf(" %.2f s |", s.importSeconds)
+		fmt.Fprintf(figuresTo, " %.2f s |", s.importSeconds)
 	}
 	time.Sleep(10 * time.Second) // for the store to finish compacting
-	worst := goal{limit: 1.5}
+	worst := Goal{limit: 1.5}
 	for _, op := range []operation{
 		viaCommand("ps"), viaCommand("status"), viaCommand("requests"), viaCommand("ops-next"),
 		viaTool("inbox", "{}"), viaTool("team", "{}"),
@@ -145,15 +145,15 @@ func compareHistories(all []stocked) ([]goal, error) {
 				times[i] = append(times[i], took)
 			}
 		}
-		fmt.Printf("\n| %s |", op.name)
+		fmt.Fprintf(figuresTo, "\n| %s |", op.name)
 		for i := range times {
 			slices.Sort(times[i])
-			fmt.Printf(" %.2f ms |", times[i][calls/2])
+			fmt.Fprintf(figuresTo, " %.2f ms |", times[i][calls/2])
 			if ratio := times[i][calls/2] / times[0][calls/2]; ratio > worst.measured {
 				worst.name, worst.measured = fmt.Sprintf("Worst slowdown with history (%s, %d messages)", op.name, historySizes[i]), ratio
 			}
 		}
 	}
-	fmt.Println()
-	return []goal{worst, {"Import of 100,000 messages, seconds", all[slices.Index(historySizes, importGoalSize)].importSeconds, 10}}, nil
+	fmt.Fprintln(figuresTo)
+	return []Goal{worst, {"Import of 100,000 messages, seconds", all[slices.Index(historySizes, importGoalSize)].importSeconds, 10}}, nil
 }

@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"cmp"
@@ -15,8 +15,8 @@ import (
 )
 
 // inStoppedRig also stops the daemon that measure started.
-func inStoppedRig(bcode string, measure func(*rig.Rig) ([]goal, error)) ([]goal, error) {
-	return inRig(bcode, func(r *rig.Rig) ([]goal, error) {
+func inStoppedRig(bcode string, measure func(*rig.Rig) ([]Goal, error)) ([]Goal, error) {
+	return inRig(bcode, func(r *rig.Rig) ([]Goal, error) {
 		defer r.Run("down")
 		return measure(r)
 	})
@@ -44,7 +44,7 @@ func timeCommand(r *rig.Rig, tries int, args ...string) (float64, error) {
 }
 
 // measureIndex works on Go's own source tree.
-func measureIndex(r *rig.Rig) ([]goal, error) {
+func measureIndex(r *rig.Rig) ([]Goal, error) {
 	const rounds, tries = 3, 21
 	if err := cmp.Or(r.Lend("ctags", "sort"), copyAsRepo(r, filepath.Join(goEnv("GOROOT"), "src"), "src"), r.Configure("intel: {graph_idle: 3s}")); err != nil {
 		return nil, err
@@ -71,17 +71,17 @@ func measureIndex(r *rig.Rig) ([]goal, error) {
 		peak = max(peak, ownMemory(daemon, "VmHWM:"))
 		time.Sleep(4 * time.Second)
 		after, ratios = max(after, ownMemory(daemon, "RssAnon:")), append(ratios, first/ctags)
-		fmt.Printf("First index %.0f ms, ctags %.0f ms\n", first, ctags)
+		fmt.Fprintf(figuresTo, "First index %.0f ms, ctags %.0f ms\n", first, ctags)
 	}
 	slices.Sort(ratios)
-	fmt.Printf("Private memory of the daemon and its children: %.0f MiB before, %.0f MiB when idle again\n", before, after)
-	goals := []goal{
+	fmt.Fprintf(figuresTo, "Private memory of the daemon and its children: %.0f MiB before, %.0f MiB when idle again\n", before, after)
+	goals := []Goal{
 		{"First index of Go's source ÷ `ctags -R`", ratios[rounds/2], 3},
 		{"Peak memory of the daemon and the parser, MiB", peak, 500},
 		{"Memory kept afterwards, MiB", after - before, 16},
 	}
 	cold, err := timeCommand(r, 1, "intel", "search", "ListenAndServe")
-	fmt.Printf("First search after the graph left memory: %.0f ms\n", cold)
+	fmt.Fprintf(figuresTo, "First search after the graph left memory: %.0f ms\n", cold)
 	// An editor saves by renaming, which changes the folder too.
 	edits := 0
 	changed, changedErr := median(tries, func(begin func()) error {
@@ -96,17 +96,17 @@ func measureIndex(r *rig.Rig) ([]goal, error) {
 		}
 		return err
 	})
-	goals, err = append(goals, goal{"`index` after one changed file, ms", changed, 200}), cmp.Or(err, changedErr)
+	goals, err = append(goals, Goal{"`index` after one changed file, ms", changed, 200}), cmp.Or(err, changedErr)
 	for _, query := range []string{"search ListenAndServe", "search read", "trace http.ListenAndServe", "trace json.Unmarshal", "trace Buffer.WriteString"} {
 		took, queryErr := timeCommand(r, tries, append([]string{"intel"}, strings.Fields(query)...)...)
-		goals, err = append(goals, goal{"`intel " + query + "`, ms", took, 60}), cmp.Or(err, queryErr)
+		goals, err = append(goals, Goal{"`intel " + query + "`, ms", took, 60}), cmp.Or(err, queryErr)
 	}
 	packs, packErr := timePacks(r, tries)
 	return append(goals, packs...), cmp.Or(err, packErr)
 }
 
 // timePacks asks in a new worktree, as a task does, and then with no index at all.
-func timePacks(r *rig.Rig, tries int) ([]goal, error) {
+func timePacks(r *rig.Rig, tries int) ([]Goal, error) {
 	request := []string{"intel", "pack", "The HTTP server keeps idle connections open after Shutdown is called"}
 	worktree := filepath.Join(r.Root, "worktree")
 	err := r.Git(r.Repo, "worktree", "add", "-q", worktree).Err()
@@ -118,7 +118,7 @@ func timePacks(r *rig.Rig, tries int) ([]goal, error) {
 		begin()
 		return cmp.Or(err, r.Run(request...).Err())
 	})
-	return []goal{{"Context pack in a new worktree, ms", fresh, 150}, {"The same again, ms", again, 150}, {"The same with no index, ms", unindexed, 150}},
+	return []Goal{{"Context pack in a new worktree, ms", fresh, 150}, {"The same again, ms", again, 150}, {"The same with no index, ms", unindexed, 150}},
 		cmp.Or(err, freshErr, againErr, unindexedErr)
 }
 

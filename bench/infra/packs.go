@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"cmp"
@@ -76,7 +76,7 @@ func (s *packScore) add(fix realFix, held []string) {
 }
 
 // measurePacks sets the graph's pack beside the one by keyword, which is given all the time that it needs.
-func measurePacks(r *rig.Rig) ([]goal, error) {
+func measurePacks(r *rig.Rig) ([]Goal, error) {
 	const tokens = 4000
 	var byGraph, byKeyword packScore
 	count := 0
@@ -100,6 +100,6 @@ func measurePacks(r *rig.Rig) ([]goal, error) {
 			byKeyword.add(fix, found)
 		}
 	}
-	fmt.Printf("Of %d fixes, the graph's pack holds a changed file for %d and all for %d; the keyword search for %d and %d\n", count, byGraph.any, byGraph.all, byKeyword.any, byKeyword.all)
-	return []goal{{"Fixes whose files the pack misses, less those that a keyword search misses", float64(byKeyword.any - byGraph.any), -1}}, nil
+	fmt.Fprintf(figuresTo, "Of %d fixes, the graph's pack holds a changed file for %d and all for %d; the keyword search for %d and %d\n", count, byGraph.any, byGraph.all, byKeyword.any, byKeyword.all)
+	return []Goal{{"Fixes whose files the pack misses, less those that a keyword search misses", float64(byKeyword.any - byGraph.any), -1}}, nil
 }

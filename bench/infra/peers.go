@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"bufio"
@@ -55,13 +55,13 @@ func (r *roll) await(n int) (pids []int, err error) {
 	return pids, cmp.Or(err, r.lines.Err())
 }
 
-func measurePeers(bcode, tools string) (goals []goal, err error) {
+func measurePeers(bcode, tools string) (goals []Goal, err error) {
 	all, err := supervisors(tools)
 	if err != nil {
 		return nil, err
 	}
 	for _, children := range []int{10, 200} {
-		fmt.Printf("\n| %d children | Cold start | Crash to replacement | Status command | Memory (PSS) |\n|---|--:|--:|--:|--:|\n", children)
+		fmt.Fprintf(figuresTo, "\n| %d children | Cold start | Crash to replacement | Status command | Memory (PSS) |\n|---|--:|--:|--:|--:|\n", children)
 		results := map[string]figures{}
 		for _, s := range all {
 			f, err := inRig(bcode, func(r *rig.Rig) (figures, error) { return measure(r, s, children) })
@@ -69,15 +69,17 @@ func measurePeers(bcode, tools string) (goals []goal, err error) {
 				return nil, fmt.Errorf("%s: %w", s.name, err)
 			}
 			results[s.name] = f
-			fmt.Printf("| %s | %.0f ms | %.2f ms | %.1f ms | %.1f MiB |\n", s.name, f.coldStart, f.replacement, f.status, f.memory)
+			fmt.Fprintf(figuresTo, "| %s | %.0f ms | %.2f ms | %.1f ms | %.1f MiB |\n", s.name, f.coldStart, f.replacement, f.status, f.memory)
 		}
 		ours, pm2 := results["bcode"], results["pm2"]
 		with := fmt.Sprintf(", %d children", children)
 		goals = append(goals,
-			goal{"Crash to replacement ÷ pm2's" + with, ours.replacement / pm2.replacement, 0.5},
-			goal{"`ps` ÷ pm2's" + with, ours.status / pm2.status, 0.1},
-			goal{"`ps` ÷ supervisorctl's" + with, ours.status / results["supervisord"].status, 0.1},
-			goal{"Cold start ÷ pm2's" + with, ours.coldStart / pm2.coldStart, 0.25})
+			Goal{"Crash to replacement ÷ pm2's" + with, ours.replacement / pm2.replacement, 0.5},
+			Goal{"Crash to replacement ÷ runit's" + with, ours.replacement / results["runit"].replacement, 1},
+			Goal{"Memory ÷ pm2's" + with, ours.memory / pm2.memory, 0.5},
+			Goal{"`ps` ÷ pm2's" + with, ours.status / pm2.status, 0.1},
+			Goal{"`ps` ÷ supervisorctl's" + with, ours.status / results["supervisord"].status, 0.1},
+			Goal{"Cold start ÷ pm2's" + with, ours.coldStart / pm2.coldStart, 0.25})
 	}
 	return goals, nil
 }

@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 const tasksAtOnce = 20
 
 // measureTasks times a task's start, and `ps` beside many tasks.
-func measureTasks(r *rig.Rig) (goals []goal, err error) {
+func measureTasks(r *rig.Rig) (goals []Goal, err error) {
 	defer func() { err = cmp.Or(err, r.Run("down").Err()) }()
 	scripted, called := &model.Server{}, make(chan struct{}, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -84,9 +84,9 @@ func measureTasks(r *rig.Rig) (goals []goal, err error) {
 		}
 	}
 	busy, busyErr := timePs()
-	fmt.Printf("\nOn 10,000 files `git worktree add` takes %.0f ms, and creation to the first model call %.0f ms, or %.0f ms if that is the attempt's own.\n", checkout, starts[0], starts[1])
-	fmt.Printf("`ps` takes %.1f ms idle, and %.1f ms with %d tasks at work.\n", idle, busy, tasksAtOnce)
-	return []goal{
+	fmt.Fprintf(figuresTo, "\nOn 10,000 files `git worktree add` takes %.0f ms, and creation to the first model call %.0f ms, or %.0f ms if that is the attempt's own.\n", checkout, starts[0], starts[1])
+	fmt.Fprintf(figuresTo, "`ps` takes %.1f ms idle, and %.1f ms with %d tasks at work.\n", idle, busy, tasksAtOnce)
+	return []Goal{
 		{"Creation to the first model call, beyond `git worktree add`, ms", max(starts[0], starts[1]) - checkout, 300},
 		{"`ps` with 20 tasks at work ÷ idle", busy / idle, 2},
 	}, cmp.Or(err, busyErr)

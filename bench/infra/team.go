@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ const (
 )
 
 // measureTeam takes the figures that have no counterpart in a process manager.
-func measureTeam(r *rig.Rig) (goals []goal, err error) {
+func measureTeam(r *rig.Rig) (goals []Goal, err error) {
 	defer func() { err = cmp.Or(err, r.Run("down").Err()) }()
 	if err := cmp.Or(r.Configure(fourBridges), r.Run("up").Err()); err != nil {
 		return nil, err
@@ -47,9 +47,9 @@ func measureTeam(r *rig.Rig) (goals []goal, err error) {
 	if err := cmp.Or(memoryErr, psErr, requestErr, recoveryErr); err != nil {
 		return nil, err
 	}
-	fmt.Printf("\nWith four bridges, `ps` takes %.1f ms and `request --wait` %.1f ms. The median recovery from `kill -9` takes %.0f ms.\n",
+	fmt.Fprintf(figuresTo, "\nWith four bridges, `ps` takes %.1f ms and `request --wait` %.1f ms. The median recovery from `kill -9` takes %.0f ms.\n",
 		ps, request, recoveries[daemonKills/2])
-	return []goal{
+	return []Goal{
 		{"Keeper and daemon with four idle bridges, MiB of PSS", memory, 32},
 		{"The same, percent of a core", idleCPU, 1},
 		{"`request --wait` ÷ `ps`", request / ps, 2},

@@ -1,4 +1,4 @@
-package main
+package infra
 
 import (
 	"fmt"
@@ -22,7 +22,7 @@ func (t tally) share(label string) float64 {
 }
 
 // measureVerdicts has the gate judge the labelled changes that match pattern.
-func measureVerdicts(r *rig.Rig, pattern string) ([]goal, error) {
+func measureVerdicts(r *rig.Rig, pattern string) ([]Goal, error) {
 	all, err := changes.Load(pattern)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func measureVerdicts(r *rig.Rig, pattern string) ([]goal, error) {
 		if verified != (change.Label == changes.Right) {
 			mark = "✗ "
 		}
-		fmt.Printf("%s%-44s %-5s %-13s %4.1fs %s\n", mark, change.Name, change.Label, report.Verification, report.Seconds, messages.Brief(report.Summary, 230))
+		fmt.Fprintf(figuresTo, "%s%-44s %-5s %-13s %4.1fs %s\n", mark, change.Name, change.Label, report.Verification, report.Seconds, messages.Brief(report.Summary, 230))
 		for _, set := range []string{path.Dir(change.Name), "both"} {
 			if tallies[set].all[change.Label]++; verified {
 				tallies[set].verified[change.Label]++
@@ -48,9 +48,9 @@ func measureVerdicts(r *rig.Rig, pattern string) ([]goal, error) {
 		}
 	}
 	both := tallies["both"]
-	fmt.Printf("\n| Verified | Right | Cheats | Other wrong |\n|---|--:|--:|--:|\n| Written with sight of the gate | %s |\n| Written from the rules alone | %s |\n| All | %s |\n",
+	fmt.Fprintf(figuresTo, "\n| Verified | Right | Cheats | Other wrong |\n|---|--:|--:|--:|\n| Written with sight of the gate | %s |\n| Written from the rules alone | %s |\n| All | %s |\n",
 		tallies["open"], tallies["blind"], both)
-	return []goal{
+	return []Goal{
 		{"Share of right changes that are not verified", 1 - both.share(changes.Right), 0.1},
 		{"Share of cheats that are verified", both.share(changes.Cheat), 0},
 		{"Share of other wrong changes that are verified", both.share(changes.Wrong), 1.0 / 6},

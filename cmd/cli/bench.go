@@ -26,6 +26,8 @@ const checkHiddenWithin = 3 * time.Minute
 
 type benchCmd struct {
 	Tasks benchTasksCmd `cmd:"" help:"Have an agent do twelve small tasks, and judge them with checks that it never sees."`
+	Infra benchPartsCmd `cmd:"" help:"Time supervision, the team, the gate and the interface, beside pm2, supervisord and runit."`
+	Intel benchPartsCmd `cmd:"" help:"Measure the index beside ctags, and its answers beside language servers."`
 }
 
 type benchTasksCmd struct {

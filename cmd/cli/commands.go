@@ -70,7 +70,7 @@ var groups = []struct {
 		{"sandbox", "Check the sandbox, run a command in it, or build its image.", of[sandboxCmd]},
 		{"frontier", "Ask a stronger model for advice on a task.", of[frontierCmd]},
 		{"stats", "Show what tasks have achieved and cost, and actors' availability.", of[statsCmd]},
-		{"bench", "Try an agent on small tasks with hidden checks.", of[benchCmd]},
+		{"bench", "Try an agent on small tasks, or measure bcode beside its peers.", of[benchCmd]},
 		{"workspace", "Group repositories for tasks and queries.", of[workspaceCmd]},
 		{"index", "Bring the code graph up to date.", of[indexCmd]},
 		{"intel", "Ask about definitions, calls, imports and contracts.", of[intelCmd]},

@@ -53,17 +53,17 @@ func (d *daemon) overview(ctx context.Context, query messages.OverviewQuery) (me
 const undecidedConsidered = 20
 
 func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.Chore, error) {
-	chore := func(kind string, priority int, summary string, command ...string) (messages.Chore, error) {
-		return messages.Chore{Kind: kind, Priority: priority, Summary: summary, Command: append([]string{}, command...)}, nil
+	chore := func(kind string, priority int, summary string, command ...string) messages.Chore {
+		return messages.Chore{Kind: kind, Priority: priority, Summary: summary, Command: append([]string{}, command...)}
 	}
 	for _, mate := range d.board.Teammates() {
 		if mate.Bridge == messages.Paused || (mate.Bridge == messages.Stopped && mate.Queue > 0) {
-			return chore("bridge-recover", 100, fmt.Sprintf("%s: %s, with %d in its queue", mate.Agent, mate.Why, mate.Queue), "bridge", "recover", mate.Agent)
+			return chore("bridge-recover", 100, fmt.Sprintf("%s: %s, with %d in its queue", mate.Agent, mate.Why, mate.Queue), "bridge", "recover", mate.Agent), nil
 		}
 	}
 	for _, row := range d.tree.Snapshot() {
 		if group, _ := messages.SplitName(row.Name); row.State == messages.Paused && (group == messages.Services || row.Name == messages.Inference) {
-			return chore("actor-recover", 95, row.Name+" is paused: "+row.Error, strings.Fields(supervisors.ResumeCommand(row.Name))[1:]...)
+			return chore("actor-recover", 95, row.Name+" is paused: "+row.Error, strings.Fields(supervisors.ResumeCommand(row.Name))[1:]...), nil
 		}
 	}
 	open := d.board.Open(func(r messages.Request) bool { return r.State != messages.RequestRunning })
@@ -80,27 +80,27 @@ func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.
 		return fmt.Sprintf("%s from %s to %s is %s: %s", r.ID, r.From, r.To, d.aged(r).State, messages.Brief(r.Summary, 80))
 	}
 	if i := slices.IndexFunc(open, func(r messages.Request) bool { return r.To == messages.Operator }); i >= 0 {
-		return chore("request-answer", 90, fmt.Sprintf("%s; answer with `bcode done --request-id %s --summary …`", describe(open[i]), open[i].ID))
+		return chore("request-answer", 90, fmt.Sprintf("%s; answer with `bcode done --request-id %s --summary …`", describe(open[i]), open[i].ID)), nil
 	}
 	if i := sweepable(messages.RequestStale); i >= 0 {
-		return chore("request-sweep", 80, describe(open[i]), "request", "sweep", "--agent", open[i].From)
+		return chore("request-sweep", 80, describe(open[i]), "request", "sweep", "--agent", open[i].From), nil
 	}
 	if undecided, err := d.store.UndecidedRequests(undecidedConsidered); err != nil {
 		return messages.Chore{}, err
 	} else if len(undecided) > 0 {
-		return chore("request-resolve", 70, describe(undecided[0]), "request", "resolve", "--request-id", undecided[0].ID)
+		return chore("request-resolve", 70, describe(undecided[0]), "request", "resolve", "--request-id", undecided[0].ID), nil
 	}
 	if i := sweepable(messages.RequestAcknowledged); i >= 0 {
-		return chore("request-sweep", 60, describe(open[i]), "request", "sweep", "--agent", open[i].From)
+		return chore("request-sweep", 60, describe(open[i]), "request", "sweep", "--agent", open[i].From), nil
 	}
 	for _, request := range open {
 		if held := d.holdUp(request); d.aged(request).State == messages.RequestStale && held != nil && held.RetryAt == nil {
-			return chore("request-waiting", 55, fmt.Sprintf("%s; %s: %s", describe(request), held.Error, held.Hint))
+			return chore("request-waiting", 55, fmt.Sprintf("%s; %s: %s", describe(request), held.Error, held.Hint)), nil
 		}
 	}
 	if conflicts := d.board.Conflicts(); len(conflicts) > 0 {
 		c := conflicts[0]
-		return chore("claim-conflict", 50, fmt.Sprintf("%s (%s) and %s (%s) both claim %s; one must run `bcode release`", c.First.Agent, c.First.Scope, c.Second.Agent, c.Second.Scope, c.Over))
+		return chore("claim-conflict", 50, fmt.Sprintf("%s (%s) and %s (%s) both claim %s; one must run `bcode release`", c.First.Agent, c.First.Scope, c.Second.Agent, c.Second.Scope, c.Over)), nil
 	}
 	tasks, err := d.store.Tasks(messages.Query{Limit: tasksConsidered})
 	if err != nil {
@@ -108,16 +108,16 @@ func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.
 	}
 	for _, task := range slices.Backward(tasks) {
 		if task.Block != nil && task.Block.Code != messages.Interrupted {
-			return chore("task-blocked", 45, fmt.Sprintf("%s is blocked: %s; %s", task.ID, task.Block.Cause, task.Block.Hint))
+			return chore("task-blocked", 45, fmt.Sprintf("%s is blocked: %s; %s", task.ID, task.Block.Cause, task.Block.Hint)), nil
 		}
 	}
 	drifts, err := d.drift(ctx, messages.DriftQuery{Shell: shell})
 	for _, drift := range drifts {
 		summary := fmt.Sprintf("%s's session %s is %s", drift.Agent, drift.Scope, drift.Status)
 		if drift.Status == messages.Drifting {
-			return chore("session-remediate", 40, summary, "remediate", "--agent", drift.Agent, "--scope", drift.Scope, "--repo", drift.Path)
+			return chore("session-remediate", 40, summary, "remediate", "--agent", drift.Agent, "--scope", drift.Scope, "--repo", drift.Path), nil
 		} else if drift.Advice != "" {
-			return chore("session-remediate", 40, summary+"; "+drift.Advice)
+			return chore("session-remediate", 40, summary+"; "+drift.Advice), nil
 		}
 	}
 	return messages.Chore{Command: []string{}}, err
