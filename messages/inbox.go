@@ -20,6 +20,8 @@ type BoardInbox interface {
 	SetOverride(Override) (Override, error)
 	// Reload reads the store again, after an import.
 	Reload(struct{}) (struct{}, error)
+	// PruneMessages takes one step, and returns where the next starts, or "".
+	PruneMessages(Pruning) (string, error)
 	// Tick does what has come due.
 	Tick()
 }

@@ -35,6 +35,9 @@ func (s RequestState) Open() bool { return s.Queued() || s == RequestAcknowledge
 // NeedsDecision reports whether the request waits for the user.
 func (s RequestState) NeedsDecision() bool { return s == RequestBlocked || s == RequestEscalated }
 
+// Finished reports whether nobody has anything more to do about the request.
+func (s RequestState) Finished() bool { return !s.Open() && !s.NeedsDecision() && s != RequestReview }
+
 // Request is the state of work asked of an agent. It has the id of the message that asked.
 type Request struct {
 	ID      string   `json:"id"`

@@ -22,12 +22,18 @@ type storedMessage struct {
 }
 
 // AddMessage adds a new message to the batch.
-func (b Batch) AddMessage(m messages.Message) {
-	stored := storedMessage{m, len(m.Details) > inlineDetails}
-	if stored.DetailsApart {
+func (b Batch) AddMessage(m messages.Message) { b.setMessage(m, true) }
+
+func (b Batch) setMessage(m messages.Message, exists bool) {
+	switch stored := (storedMessage{m, len(m.Details) > inlineDetails}); {
+	case !exists:
+		b[messagePrefix+m.ID], b[detailsPrefix+m.ID] = nil, nil
+	case stored.DetailsApart:
 		b[detailsPrefix+m.ID], stored.Details = []byte(m.Details), ""
+		fallthrough
+	default:
+		b[messagePrefix+m.ID] = encode(stored)
 	}
-	b[messagePrefix+m.ID] = encode(stored)
 	indexes := []string{messagesIndex, byName(inboxIndex, m.From), byName(inboxIndex, m.To)}
 	if m.RequestID != "" {
 		indexes = append(indexes, byName(threadIndex, m.RequestID))
@@ -36,7 +42,7 @@ func (b Batch) AddMessage(m messages.Message) {
 		indexes = append(indexes, workflowIndex)
 	}
 	for _, index := range indexes {
-		b.list(indexEntry(index, m.Number, m.ID), true)
+		b.list(indexEntry(index, m.Number, m.ID), exists)
 	}
 }
 

@@ -105,6 +105,12 @@ func records[T any](s *Store, prefix string) ([]T, error) {
 // An index entry is its prefix, a record's number and the record's id. It has no value.
 func indexEntry(index string, number int64, id string) string { return index + ordinal(number) + id }
 
+// splitEntry undoes indexEntry, for an entry without its prefix.
+func splitEntry(name string) (number int64, id string) {
+	number, _ = strconv.ParseInt(name[:len(ordinal(0))], 16, 64) // ordinal wrote it
+	return number, name[len(ordinal(0)):]
+}
+
 // byName is the index of the records that concern one agent or one request.
 func byName(index, name string) string {
 	return index + name[:min(len(name), messages.MaxLabelBytes)] + "\x00"
@@ -127,11 +133,12 @@ func newest[T any](s *Store, index string, query messages.Query, byID func(strin
 	}
 	found := make([]T, 0, len(ids))
 	for _, id := range slices.Backward(ids) {
-		value, err := byID(id)
-		if err != nil {
+		// One that is not found has been pruned since the scan.
+		if value, err := byID(id); err == nil {
+			found = append(found, value)
+		} else if messages.KindOf(err) != messages.NotFound {
 			return nil, err
 		}
-		found = append(found, value)
 	}
 	return found, nil
 }
@@ -149,9 +156,9 @@ func found[T any](s *Store, prefix, noun, id string) (value T, err error) {
 }
 
 func (s *Store) lastOrdinal(prefix string) (last int64, err error) {
-	err = s.scanBack(prefix, func(name string, _ []byte) (_ bool, err error) {
-		last, err = strconv.ParseInt(name[:len(ordinal(0))], 16, 64)
-		return false, err
+	err = s.scanBack(prefix, func(name string, _ []byte) (bool, error) {
+		last, _ = splitEntry(name)
+		return false, nil
 	})
 	return last, err
 }

@@ -27,6 +27,9 @@ type Self struct {
 func run(ctx context.Context, n *node) error {
 	self := &Self{Log: n.log, node: n}
 	self.ctx, self.end = context.WithCancelCause(ctx)
+	if sabotage := n.tree.Saboteur; sabotage != nil {
+		self.Go(func(ctx context.Context) error { return sabotage(ctx, n.name) })
+	}
 	self.end(self.guard(func(ctx context.Context) error { return n.actor.Run(ctx, self) }))
 	self.workers.Wait()
 	return context.Cause(self.ctx)

@@ -47,6 +47,9 @@ type Histories interface {
 // Tree is safe for use by several goroutines, but one actor is started and
 // stopped by one at a time.
 type Tree struct {
+	// Saboteur is nil but in a soak, which sets it before any actor starts. It is then a worker in each life.
+	Saboteur func(ctx context.Context, actor string) error
+
 	histories Histories
 	events    *events.Bus
 	logs      *logs.Dir

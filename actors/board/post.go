@@ -52,6 +52,9 @@ func (b *Board) ask(draft messages.Draft) (receipt messages.Receipt, err error) 
 func (b *Board) descend(c *change, parent messages.Request, child *messages.Request, willWait bool) error {
 	limits := b.Team.Config().Team
 	root, err := b.Store.BareRequest(cmp.Or(parent.Root, parent.ID))
+	if messages.KindOf(err) == messages.NotFound {
+		root, err = parent, nil // it was pruned before the parent was retried
+	}
 	switch {
 	case err != nil:
 		return err

@@ -23,6 +23,8 @@ func (b *Board) Take(agent string) (*messages.Job, error) {
 		var earlier messages.Request
 		if earlier, err = b.Store.Request(request.ReplyTo); err == nil {
 			job.Earlier, err = b.job(earlier)
+		} else if messages.KindOf(err) == messages.NotFound {
+			err = nil // it was pruned before this one was retried
 		}
 	}
 	if err != nil {

@@ -125,7 +125,7 @@ func compareHistories(all []stocked) ([]Goal, error) {
 		fmt.Fprintf(figuresTo, " %.2f s |", s.importSeconds)
 	}
 	time.Sleep(10 * time.Second) // for the store to finish compacting
-	worst := Goal{limit: 1.5}
+	worst := Goal{Limit: 1.5}
 	for _, op := range []operation{
 		viaCommand("ps"), viaCommand("status"), viaCommand("requests"), viaCommand("ops-next"),
 		viaTool("inbox", "{}"), viaTool("team", "{}"),
@@ -149,8 +149,8 @@ func compareHistories(all []stocked) ([]Goal, error) {
 		for i := range times {
 			slices.Sort(times[i])
 			fmt.Fprintf(figuresTo, " %.2f ms |", times[i][calls/2])
-			if ratio := times[i][calls/2] / times[0][calls/2]; ratio > worst.measured {
-				worst.name, worst.measured = fmt.Sprintf("Worst slowdown with history (%s, %d messages)", op.name, historySizes[i]), ratio
+			if ratio := times[i][calls/2] / times[0][calls/2]; ratio > worst.Measured {
+				worst.Name, worst.Measured = fmt.Sprintf("Worst slowdown with history (%s, %d messages)", op.name, historySizes[i]), ratio
 			}
 		}
 	}

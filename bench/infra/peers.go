@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -137,37 +136,15 @@ func measure(r *rig.Rig, s supervisor, n int) (f figures, err error) {
 	if err := cmp.Or(err, rootErr); err != nil {
 		return f, err
 	}
-	f.memory, err = pss(slices.DeleteFunc(family(root), func(pid int) bool { return slices.Contains(children, pid) }))
+	f.memory, err = rig.PSS(slices.DeleteFunc(family(root), func(pid int) bool { return slices.Contains(children, pid) })...)
 	return f, err
 }
 
-func family(root int) []int {
-	pids, table := []int{root}, hw.Processes()
-	for i := 0; i < len(pids); i++ {
-		for _, p := range table {
-			if p.Parent == pids[i] {
-				pids = append(pids, p.PID)
-			}
-		}
+func family(root int) (pids []int) {
+	for _, p := range rig.Family(hw.Processes(), root) {
+		pids = append(pids, p.PID)
 	}
 	return pids
-}
-
-// pss sums the proportional set sizes of processes, in MiB.
-func pss(pids []int) (total float64, err error) {
-	for _, pid := range pids {
-		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
-		if err != nil {
-			return 0, err
-		}
-		var kib float64
-		_, figure, _ := strings.Cut(string(rollup), "\nPss:")
-		if _, err := fmt.Sscan(figure, &kib); err != nil {
-			return 0, err
-		}
-		total += kib / 1024
-	}
-	return total, nil
 }
 
 // cpuTime sums the time that the processes' threads have run.

@@ -36,7 +36,7 @@ func measureTeam(r *rig.Rig) (goals []Goal, err error) {
 	before := cpuTime(own)
 	time.Sleep(idleFor)
 	idleCPU := 100 * float64(cpuTime(own)-before) / float64(idleFor)
-	memory, memoryErr := pss(own)
+	memory, memoryErr := rig.PSS(own...)
 
 	timeOf := func(args ...string) (float64, error) {
 		return median(calls, func(begin func()) error { begin(); return r.Run(args...).Err() })

@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"bcode/actors/indexer"
+	"bcode/bench/soak"
 	"bcode/cmd/daemon"
 	"bcode/hw"
 	"bcode/messages"
@@ -47,6 +48,8 @@ func Main(args []string) int {
 		err = daemon.Main(home)
 	case len(args) == 2 && args[1] == indexer.ChildArg:
 		err = indexer.ChildMain()
+	case len(args) == 2 && args[1] == soak.ChildArg:
+		err = soak.ChildMain()
 	default:
 		if args, err = unwrap(args); err == nil {
 			err = execute(&session{ctx: context.Background(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, args)

@@ -89,13 +89,16 @@ var groups = []struct {
 		{"init", "Make bcode's folders, and install wrapper commands.", of[initCmd]},
 		{"git-init", "Make this folder a git repository with a first commit.", of[gitInitCmd]},
 		{"import", "Take over an agentcodehandoff state folder.", of[importCmd]},
+		{"backup", "Save the store and the settings in one file, while the tree is up.", of[backupCmd]},
+		{"restore", "Go back to a backup.", of[restoreCmd]},
+		{"soak", "Run a scratch tree under load and faults, and check its promises.", of[soakCmd]},
 		{"doctor", "Check this machine, and say how to mend what is wrong.", of[doctorCmd]},
 		{"version", "Print the version.", of[versionCmd]},
 	}},
 }
 
 // lesser commands are only named in the main help, which would otherwise not fit a tall window.
-var lesser = strings.Fields("auto blocked done git-init language-servers latest quickstart resolve restart-team review route serena suggest version watch")
+var lesser = strings.Fields("auto backup blocked done git-init language-servers latest quickstart resolve restart-team restore review route serena soak suggest version watch")
 
 // globals are the flags of every command.
 type globals struct {

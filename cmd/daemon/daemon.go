@@ -27,6 +27,7 @@ import (
 	"bcode/hw"
 	"bcode/messages"
 	"bcode/store"
+	"bcode/store/config"
 	"bcode/store/paths"
 	"bcode/supervisors"
 	"bcode/supervisors/events"
@@ -174,7 +175,9 @@ func (d *daemon) boot(ctx context.Context) error {
 	d.startCore(ctx, messages.Gateway, d.gateway.Run)
 	d.startCore(ctx, messages.Hardware, hardware.Hardware{Runner: d.runner, Meter: &d.meter}.Run)
 	d.startIntel(ctx)
-	d.startCore(ctx, messages.Upkeep, upkeep.Upkeep{Store: d.store, Home: d.home}.Run)
+	d.startCore(ctx, messages.Upkeep, upkeep.Upkeep{
+		Store: d.store, Home: d.home, Board: d.boardInbox, Retention: func() config.Retention { return d.team.Config().Retention },
+	}.Run)
 	d.startCore(ctx, messages.Worktrees, (&worktrees.Worktrees{
 		Store: d.store, Events: d.events, Runner: d.runner, Inbox: d.worktreesInbox, Scratch: d.home.Scratch(), InUse: d.requestIn,
 	}).Run)

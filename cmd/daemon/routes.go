@@ -6,6 +6,7 @@ import (
 
 	"bcode/actors/api"
 	"bcode/messages"
+	"bcode/store/backup"
 	"bcode/supervisors/mailbox"
 )
 
@@ -26,7 +27,7 @@ func (d *daemon) agentRoutes() []api.Route {
 }
 
 func (d *daemon) ownerRoutes() []api.Route {
-	return slices.Concat(d.intelRoutes(), d.taskRoutes(), d.agentRoutes(), []api.Route{
+	return slices.Concat(d.intelRoutes(), d.taskRoutes(), d.agentRoutes(), d.soakRoutes(), []api.Route{
 		api.Handle(messages.Ps, snapshot(d.rows)),
 		api.Handle(messages.ControlActors, d.control),
 		api.Handle(messages.CheckAgent, d.checkAgent),
@@ -56,6 +57,9 @@ func (d *daemon) ownerRoutes() []api.Route {
 		api.Handle(messages.ShowOverview, d.overview),
 		api.Handle(messages.NextChore, d.nextChore),
 		api.Handle(messages.Import, d.importFolder),
+		api.Handle(messages.BackUp, func(ctx context.Context, path string) (messages.Backup, error) {
+			return backup.Write(ctx, d.store, d.home, path)
+		}),
 
 		api.Handle(messages.ListProfiles, direct(d.profiles)),
 		api.Handle(messages.DeleteProfile, direct(d.deleteProfile)),

@@ -30,6 +30,7 @@ type Config struct {
 	Services    map[string]Service `yaml:"services"`
 	Supervision Supervision        `yaml:"supervision"`
 	Team        Team               `yaml:"team"`
+	Retention   Retention          `yaml:"retention"`
 	// Routing adds to the built-in rules, by agent.
 	Routing map[string]Routing `yaml:"routing"`
 	Intel   Intel              `yaml:"intel"`
@@ -116,6 +117,18 @@ type Team struct {
 // DefaultTeam applies when the file says nothing.
 func DefaultTeam() Team {
 	return Team{Duration(5 * time.Minute), Duration(15 * time.Minute), Duration(time.Hour), 8, 50}
+}
+
+// Retention says when finished history is pruned: once it is older than KeepFor, and than the newest KeepMessages.
+type Retention struct {
+	KeepFor      Duration `yaml:"keep_for"`
+	KeepMessages Count    `yaml:"keep_messages"`
+	// Every is the time between passes of upkeep.
+	Every Duration `yaml:"every"`
+}
+
+func defaultRetention() Retention {
+	return Retention{Duration(90 * 24 * time.Hour), 100_000, Duration(time.Minute)}
 }
 
 // Routing gives the points that words of a request, and its files, earn an agent.

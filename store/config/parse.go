@@ -36,7 +36,7 @@ func problemAt(at *token.Token, format string, args ...any) error {
 
 // Parse checks text, the content of the file at path. Its errors give file, line and cause.
 func Parse(path, text string) (*Config, error) {
-	config := &Config{Supervision: DefaultSupervision(), Team: DefaultTeam(), Sandbox: defaultSandbox(), Tasks: DefaultTasks(), Intel: defaultIntel()}
+	config := &Config{Supervision: DefaultSupervision(), Team: DefaultTeam(), Retention: defaultRetention(), Sandbox: defaultSandbox(), Tasks: DefaultTasks(), Intel: defaultIntel()}
 	if err := parse(path, text, config); err != nil {
 		return nil, err
 	}

@@ -97,5 +97,8 @@ func (p Paths) KeeperLock() string { return filepath.Join(p.State, "keeper.lock"
 // UpMark exists from a start until `down`. While it does, what was up comes back.
 func (p Paths) UpMark() string { return filepath.Join(p.State, "up") }
 
+// SoakMark is made only by a soak, in its scratch home. It gives the daemon fault hooks.
+func (p Paths) SoakMark() string { return filepath.Join(p.State, "soak") }
+
 // Scratch holds the files of runs in progress. Each daemon empties it.
 func (p Paths) Scratch() string { return filepath.Join(p.State, "scratch") }

@@ -148,6 +148,17 @@ func Stop(patience context.Context, home paths.Paths) (wasRunning bool, err erro
 	return stop(patience, home, func() error { return nil })
 }
 
+// Offline is Stop, and then runs do while no tree can start.
+func Offline(patience context.Context, home paths.Paths, do func() error) (wasRunning bool, err error) {
+	// A home that has never been up has no lock yet.
+	if lock, err := tryLock(home); err != nil {
+		return false, err
+	} else if lock != nil {
+		_ = lock.Close()
+	}
+	return stop(patience, home, do)
+}
+
 func stop(patience context.Context, home paths.Paths, whileLocked func() error) (wasRunning bool, err error) {
 	lockFile, err := os.Open(home.TreeLock())
 	if errors.Is(err, fs.ErrNotExist) {

@@ -1,0 +1,4 @@
+package hw
+
+// BoundMappedFiles leaves that to macOS.
+func BoundMappedFiles(string, uint64) {}
