@@ -4,18 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"runtime"
-	"slices"
-	"sync"
 	"time"
-
-	"github.com/shirou/gopsutil/v3/mem"
 
 	"bcode/messages"
 	"bcode/supervisors"
 	"bcode/supervisors/mailbox"
 	"bcode/supervisors/policy"
-	"bcode/supervisors/wake"
 )
 
 // saveWithin bounds the checkpoint of a task that is being stopped. What it misses stays in the worktree.
@@ -131,52 +125,4 @@ func (t *Tasks) Close() {
 	}
 	t.mu.Unlock()
 	_ = t.changed.Await(context.Background(), func() bool { return len(t.Envs()) == 0 })
-}
-
-// queue lets so many tasks work at once, oldest first.
-type queue struct {
-	moved wake.Signal
-
-	mu      sync.Mutex
-	working int
-	waiting []int64
-}
-
-// hardwareLimit allows a task two cores and 4 GiB, for its builds. Two can always
-// run, since a task spends most of its time waiting for a model.
-var hardwareLimit = sync.OnceValue(func() int {
-	limit := runtime.GOMAXPROCS(0) / 2
-	if memory, err := mem.VirtualMemory(); err == nil {
-		limit = min(limit, int(memory.Total>>32))
-	}
-	return max(limit, 2)
-})
-
-// await calls queued if the task must wait.
-func (q *queue) await(ctx context.Context, number int64, limit func() int, queued func()) (leave func(), err error) {
-	change := func(do func()) {
-		q.mu.Lock()
-		do()
-		q.mu.Unlock()
-		q.moved.Notify()
-	}
-	withdraw := func() { q.waiting = slices.DeleteFunc(q.waiting, func(other int64) bool { return other == number }) }
-	change(func() { q.waiting = append(q.waiting, number) })
-	defer change(withdraw)
-	queued = sync.OnceFunc(queued)
-	err = q.moved.Await(ctx, func() bool {
-		q.mu.Lock()
-		ahead := len(slices.DeleteFunc(slices.Clone(q.waiting), func(other int64) bool { return other >= number }))
-		admitted := q.working+ahead < limit()
-		if admitted {
-			q.working++
-			withdraw()
-		}
-		q.mu.Unlock()
-		if !admitted {
-			queued()
-		}
-		return admitted
-	})
-	return func() { change(func() { q.working-- }) }, err
 }

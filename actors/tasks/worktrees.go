@@ -242,3 +242,13 @@ func heads(task messages.Task) string {
 	}
 	return strings.Join(all, " ")
 }
+
+// folder has no link in its path, so that git and the sandbox spell it as the ledger does.
+func (t *Tasks) folder(id string) string {
+	home := t.Home
+	if err := os.MkdirAll(home.Data, 0o700); err == nil {
+		resolved, _ := filepath.EvalSymlinks(home.Data)
+		home.Data = cmp.Or(resolved, home.Data)
+	}
+	return home.Task(id)
+}

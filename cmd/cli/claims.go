@@ -44,11 +44,6 @@ func (c claimCmd) Run(s *session) error {
 	})
 }
 
-// one shows a single record as a list shows it.
-func one[T any](text func([]T) string) func(T) string {
-	return func(record T) string { return text([]T{record}) }
-}
-
 type claimsCmd struct {
 	List  claimsListCmd `cmd:"" default:"withargs" help:"List open claims. See also 'claims guard install'."`
 	Guard guardCmd      `cmd:"" help:"Refuse commits that change another agent's files."`

@@ -136,24 +136,6 @@ func (f queryFlags) query() messages.Query {
 	return messages.Query{Agent: f.Agent, Limit: int(f.Limit)}
 }
 
-// list asks for records and shows them, or ifNone.
-func list[In, Record any](s *session, call messages.Call[In, []Record], in In, text func([]Record) string, ifNone string) error {
-	records, err := ask(s, call, in)
-	if err != nil {
-		return err
-	}
-	return showList(s, records, text, ifNone)
-}
-
-func showList[Record any](s *session, records []Record, text func([]Record) string, ifNone string) error {
-	return show(s, records, func() string {
-		if len(records) == 0 {
-			return ifNone + "\n"
-		}
-		return text(records)
-	})
-}
-
 const noMessages = "No messages."
 
 type readCmd struct{ queryFlags }

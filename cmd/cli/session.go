@@ -24,7 +24,6 @@ import (
 	"bcode/store/paths"
 	"bcode/supervisors/keeper"
 	"bcode/ui"
-	"bcode/ui/render"
 )
 
 // answerWithin bounds a call that has nothing to wait for.
@@ -113,54 +112,6 @@ func follow[In, Item any](s *session, stream messages.Stream[In, Item], query *I
 	}
 	s.notef("bcode is down.")
 	return nil
-}
-
-// show prints value as JSON if that was asked for, else the text for people.
-func show[T any](s *session, value T, text func() string) error {
-	if !s.json {
-		_, err := io.WriteString(s.stdout, messages.Clean(text()))
-		return err
-	}
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := io.WriteString(s.stdout, escapeUnsafe(encoded.String()))
-	return err
-}
-
-// escapeUnsafe covers what encoding/json leaves bare and a terminal would obey.
-func escapeUnsafe(encoded string) string {
-	var out strings.Builder
-	for {
-		before, r := encoded, rune(0)
-		i := strings.IndexFunc(encoded, func(found rune) bool { r = found; return messages.Unsafe(found) })
-		if i < 0 {
-			return out.String() + before
-		}
-		fmt.Fprintf(&out, `%s\u%04x`, before[:i], r)
-		encoded = before[i+len(string(r)):]
-	}
-}
-
-// notef tells the user something beside the command's result.
-func (s *session) notef(format string, args ...any) {
-	_, _ = io.WriteString(s.stderr, messages.Clean(fmt.Sprintf(format, args...))+"\n")
-}
-
-// cleaned is for a program's output on its way to the user's terminal.
-func cleaned(w io.Writer) io.Writer { return &cleanWriter{Writer: w} }
-
-type cleanWriter struct {
-	io.Writer
-	stream render.Stream
-}
-
-func (w *cleanWriter) Write(data []byte) (int, error) {
-	_, err := io.WriteString(w.Writer, w.stream.Clean(data))
-	return len(data), err
 }
 
 // interruptible is for a command that must stop its children itself at Ctrl-C: they are in sessions of their own.

@@ -305,9 +305,3 @@ func (c taskCleanupCmd) Run(s *session) error {
 		return text
 	})
 }
-
-type statsCmd struct {
-	Since messages.Duration `placeholder:"TIME" help:"Only tasks created within this time, such as 24h or 7d."`
-}
-
-func (c statsCmd) Run(s *session) error { return call(s, messages.ShowStats, c.Since, render.Stats) }

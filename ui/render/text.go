@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -92,4 +93,46 @@ func (s *Stream) Clean(piece []byte) string {
 	}
 	s.held = text[cut:]
 	return messages.Clean(text[:cut])
+}
+
+// Table lays out one row for each record, with any lines that belong under it.
+func Table[T any](header string, records []T, row func(T) (cells, under []string)) string {
+	if len(records) == 0 {
+		return ""
+	}
+	rows, unders := [][]string{strings.Split(header, ",")}, [][]string{nil}
+	for _, record := range records {
+		cells, under := row(record)
+		for i, cell := range cells {
+			cells[i] = cmp.Or(messages.Brief(cell, widestCell), "-")
+		}
+		rows, unders = append(rows, cells), append(unders, under)
+	}
+	var text strings.Builder
+	for i, line := range Columns(rows) {
+		text.WriteString(line + "\n")
+		for _, under := range unders[i] {
+			text.WriteString(indent(under))
+		}
+	}
+	return text.String()
+}
+
+// widestCell has room for a path.
+const widestCell = 300
+
+func indent(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "  " + strings.ReplaceAll(strings.TrimRight(messages.Clean(text), "\n"), "\n", "\n  ") + "\n"
+}
+
+// List joins names, and counts those beyond the first few.
+func List(names []string) string {
+	const shown = 6
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
 }
