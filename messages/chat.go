@@ -11,6 +11,9 @@ const Local = "local"
 // ContextExceeded starts the cause of a call that is too long for the model.
 const ContextExceeded = "too long for the model's context"
 
+// BytesPerToken is on the low side for code, so that a text keeps within its budget.
+const BytesPerToken = 3
+
 // Endpoint is where the local model is served: a socket, or else a URL. Context is 0 if it is not known.
 type Endpoint struct {
 	Socket, URL, Model string

@@ -12,14 +12,13 @@ const Tasks = "tasks"
 // BuiltIn names the built-in agent on the provider in use. Local is the same agent on the local model.
 const BuiltIn = "builtin"
 
-// TaskStatus is final once it is completed, failed or cancelled.
+// TaskStatus is final once it is completed or cancelled. A task never fails for good: it is blocked, and can go on.
 type TaskStatus string
 
 const (
 	TaskActive    TaskStatus = "active"
 	TaskBlocked   TaskStatus = "blocked"
 	TaskCompleted TaskStatus = "completed"
-	TaskFailed    TaskStatus = "failed"
 	TaskCancelled TaskStatus = "cancelled"
 )
 
@@ -175,6 +174,9 @@ type ProviderUse struct {
 	Usage
 	CachedTokens int `json:"cached_tokens"`
 }
+
+// Processed are the tokens that were read afresh or generated.
+func (u ProviderUse) Processed() int { return u.InputTokens - u.CachedTokens + u.OutputTokens }
 
 // AddUse adds to a provider's entry.
 func AddUse(all []ProviderUse, use ProviderUse) []ProviderUse {

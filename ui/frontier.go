@@ -59,7 +59,7 @@ func (v *frontierView) draw(c widget.Canvas) {
 	if len(lines) == 0 {
 		setting := "off; frontier.enabled in the configuration turns it on"
 		if status.Enabled {
-			setting = fmt.Sprintf("on · asks first: %s · at most %s tokens", yesOrNo(status.RequireApproval), render.Amount(status.MaxPacketTokens))
+			setting = fmt.Sprintf("on · asks first: %s · at most %s tokens", render.YesOrNo(status.RequireApproval), render.Amount(status.MaxPacketTokens))
 		}
 		ready := widget.Line{widget.Faint.Of("Provider     "), widget.Plain.Of(status.Provider + "  "), verdictMark(status.Ready.Verdict), widget.Plain.Of("  " + status.Ready.Detail)}
 		lines = slices.Concat(facts("Escalation", setting), []widget.Line{ready}, facts("Next", status.Ready.Hint, "So far", strings.Join(summary, " · ")))

@@ -28,7 +28,7 @@ type tasksView struct {
 
 func newTasks(a *app) *tasksView {
 	v := &tasksView{app: a, search: widget.NewInput(false), detail: newTaskView(a)}
-	v.filter.Names = []string{"all", string(messages.TaskActive), string(messages.TaskBlocked), string(messages.TaskCompleted), string(messages.TaskFailed), string(messages.TaskCancelled)}
+	v.filter.Names = []string{"all", string(messages.TaskActive), string(messages.TaskBlocked), string(messages.TaskCompleted), string(messages.TaskCancelled)}
 	v.search.Placeholder = "part of a request or an id"
 	v.all = newSource(a, 0, isTaskEvent, func(ctx context.Context, _ string) (rows []*messages.Task, err error) {
 		tasks, err := client.Do(ctx, a.Daemon, messages.ListTasks, messages.Query{})

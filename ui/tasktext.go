@@ -21,8 +21,6 @@ func taskState(t messages.Task) (mark, word string, tone widget.Tone) {
 		return "●", "running", widget.Accent
 	case t.Status == messages.TaskCompleted:
 		return "✔", string(t.Status), widget.Good
-	case t.Status == messages.TaskFailed:
-		return "✘", string(t.Status), widget.Bad
 	case t.Status == messages.TaskBlocked:
 		return "■", string(t.Status), widget.Warn
 	}
@@ -46,16 +44,9 @@ func verdictTone(v messages.Verification) widget.Tone {
 	return widget.Warn
 }
 
-func effort(t messages.Task) string {
-	return fmt.Sprintf("%s · %s tokens · %s", render.Plural(t.Attempts, "attempt"), render.Amount(render.TaskTokens(t)), render.Span(t.Spent.Time.Std()))
-}
-
 // changes is nothing for a task that has changed no file.
 func changes(repos ...messages.TaskRepo) []widget.Line {
-	var files, added, removed int
-	for _, repo := range repos {
-		files, added, removed = files+len(repo.Changed), added+repo.Added, removed+repo.Removed
-	}
+	files, added, removed := render.Changes(repos...)
 	if files == 0 {
 		return nil
 	}
@@ -77,7 +68,7 @@ func blockLines(block *messages.Block) (lines []widget.Line) {
 // outcome sums up a task that has stopped.
 func outcome(t messages.Task) []widget.Line {
 	head := widget.Line{statusOf(t), widget.Faint.Of(" · "), verdictTone(t.Verification).Of(render.Verdict(t.Verification))}
-	return slices.Concat([]widget.Line{head}, blockLines(t.Block), widget.Plain.Lines(t.Summary), widget.Faint.Lines(effort(t)), changes(t.Repos...))
+	return slices.Concat([]widget.Line{head}, blockLines(t.Block), widget.Plain.Lines(t.Summary), widget.Faint.Lines(render.Effort(t)), changes(t.Repos...))
 }
 
 // activityLines has the commands' marks, and keeps the line breaks that they leave out.

@@ -84,7 +84,7 @@ func teamPanes() []*teamPane {
 			agents := slices.Clone(t.Agents)
 			slices.SortStableFunc(agents, func(a, b messages.Teammate) int { return min(len(b.Bridge), 1) - min(len(a.Bridge), 1) })
 			return rowsOf(agents, func(m messages.Teammate) teamRow {
-				return teamRow{cells: []string{m.Agent, yesOrNo(m.Available), string(m.State), strings.TrimSpace(m.Why + " " + m.Note)}, alarm: !m.Available}
+				return teamRow{cells: []string{m.Agent, render.YesOrNo(m.Available), string(m.State), strings.TrimSpace(m.Why + " " + m.Note)}, alarm: !m.Available}
 			})
 		}),
 		pane("Requests", "BETWEEN,STATE,AGE,SUMMARY", "None. Send one with `bcode dispatch`.", func(t team) []teamRow {
@@ -135,13 +135,6 @@ func teamPanes() []*teamPane {
 		pane("Recently resolved", claimHeader, "No claim has ended.", func(t team) []teamRow { return claimRows(newestFirst(t.Resolved)) }),
 		pane("Recent messages", messageHeader, "None. Write one with `bcode send`.", func(t team) []teamRow { return messageRows(t.recent) }),
 	}
-}
-
-func yesOrNo(yes bool) string {
-	if yes {
-		return "yes"
-	}
-	return "no"
 }
 
 func newTeam(a *app) *teamView {

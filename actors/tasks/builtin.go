@@ -48,7 +48,7 @@ func (m model) chat(ctx context.Context, chat messages.Chat) (messages.Answer, e
 		m.self.Healthy()
 	}
 	return answer, cmp.Or(m.spend(func(s *messages.Spent) {
-		s.Providers, s.Tokens = messages.AddUse(s.Providers, use), s.Tokens+answer.Usage.InputTokens-answer.CachedTokens+answer.Usage.OutputTokens
+		s.Providers, s.Tokens = messages.AddUse(s.Providers, use), s.Tokens+use.Processed()
 	}), modelFailure(err))
 }
 

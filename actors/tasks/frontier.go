@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"bcode/actors/kit/agents"
-	"bcode/actors/kit/coder"
 	"bcode/actors/kit/leaks"
 	"bcode/actors/kit/sandbox"
 	"bcode/messages"
@@ -135,14 +134,14 @@ func (r *run) propose(ctx context.Context, escalation messages.Escalation) (mess
 	tokens := int(r.Config().Frontier.MaxPacketTokens)
 	ask := "\n# Question\nYou are asked because " + escalation.Reason + ". " + question(escalation.Trigger) + "\n"
 	home := r.git.Env.Get("HOME")
-	room := tokens - len(preamble+ask)/coder.BytesPerToken - 20
+	room := tokens - len(preamble+ask)/messages.BytesPerToken - 20
 	packet := r.anonymous(r.scanner().Redact(preamble+clipTo(r.pack(ctx, room, true), room)+ask), home)
 	path := filepath.Join(r.folder(r.id), frontierFolder, fmt.Sprintf("%d-packet.md", escalation.Number))
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(packet), 0o600)); err != nil {
 		return escalation, err
 	}
 	return r.amend(escalation, func(e *entry, now *messages.Escalation) {
-		now.State, now.Packet, now.Bytes, now.Tokens = messages.Proposed, path, len(packet), len(packet)/coder.BytesPerToken
+		now.State, now.Packet, now.Bytes, now.Tokens = messages.Proposed, path, len(packet), len(packet)/messages.BytesPerToken
 		switch {
 		case len(home) > 1 && strings.Contains(strings.ToLower(packet), strings.ToLower(home)+"/"):
 			now.State, now.Answer = messages.Withheld, "the path of your home folder is still in it"

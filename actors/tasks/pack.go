@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"bcode/actors/kit/coder"
 	"bcode/messages"
 )
 
@@ -24,7 +23,7 @@ func (r *run) rules(instructions string) string {
 }
 
 func clipTo(text string, tokens int) string {
-	if limit := max(tokens, 300) * coder.BytesPerToken; len(text) > limit {
+	if limit := max(tokens, 300) * messages.BytesPerToken; len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "\n[The rest does not fit.]"
 	}
 	return text
@@ -60,7 +59,7 @@ func goal(task messages.Task) string {
 func (r *run) pack(ctx context.Context, tokens int, withCode bool) string {
 	task := r.task
 	var rest strings.Builder
-	left := func() int { return tokens - (len(goal(task))+rest.Len())/coder.BytesPerToken }
+	left := func() int { return tokens - (len(goal(task))+rest.Len())/messages.BytesPerToken }
 	section := func(title, text string, share int) {
 		if text = strings.TrimSpace(text); text != "" {
 			rest.WriteString("\n# " + title + "\n" + clipTo(text, left()/share) + "\n")

@@ -62,7 +62,7 @@ func tally(tasks []messages.Task, since, now time.Time) messages.Stats {
 			advised = advised || e.State == messages.Advised || e.State == messages.AdvisedByHand
 		}
 		for _, use := range task.Spent.Providers {
-			processed := use.InputTokens - use.CachedTokens + use.OutputTokens
+			processed := use.Processed()
 			s.Providers, cloud = messages.AddUse(s.Providers, use), cloud || (use.Provider != messages.Local && use.Calls > use.Failures)
 			s.ProcessedTokens, s.GeneratedTokens, s.CachedTokens = s.ProcessedTokens+processed, s.GeneratedTokens+use.OutputTokens, s.CachedTokens+use.CachedTokens
 			part.Tokens += processed

@@ -177,7 +177,7 @@ func exitFor(task messages.Task) error {
 	switch task.Status {
 	case messages.TaskBlocked:
 		return silentExit(exitNeedsUser)
-	case messages.TaskFailed, messages.TaskCancelled:
+	case messages.TaskCancelled:
 		return silentExit(exitFailed)
 	}
 	return nil

@@ -158,7 +158,7 @@ func TestInterfaceTasks(t *testing.T) {
 
 	v.does("f", `Tasks \(1 of 2\)`, "made elsewhere")
 	v.does("f", "No task matches")
-	v.does("f f f f / WORD Enter", `Tasks \(1 of 2\)`, "add a word")
+	v.does("f f f / WORD Enter", `Tasks \(1 of 2\)`, "add a word")
 	v.does("Enter", id+" ✔ completed", "• it is tested, too", "• it is short", `Attempts +■+·+ 1 of`, "1. fixer, succeeded")
 	v.looks("task-overview")
 	v.does("G", "Branch +agent/"+id)

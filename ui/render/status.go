@@ -13,12 +13,7 @@ import (
 	"bcode/messages"
 )
 
-// StatusHeader names the cells of StatusCells.
-func StatusHeader() []string {
-	return []string{"NAME", "STATE", "PID", "RESTARTS", "UPTIME", "CPU", "MEMORY", "NOTE"}
-}
-
-// StatusCells gives row i of a tree.
+// StatusCells gives row i of a tree: its name, state, pid, restarts, uptime, CPU, memory and note.
 func StatusCells(tree []messages.Status, i int, now time.Time) []string {
 	row := tree[i]
 	pid, uptime, cpu, memory := "-", "-", "-", "-"
@@ -72,7 +67,7 @@ func Trouble(row messages.Status) []string {
 
 // Tree lays out rows as a table, with any trouble under its row.
 func Tree(tree []messages.Status, now time.Time) string {
-	cells := [][]string{StatusHeader()}
+	cells := [][]string{{"NAME", "STATE", "PID", "RESTARTS", "UPTIME", "CPU", "MEMORY", "NOTE"}}
 	for i := range tree {
 		cells = append(cells, StatusCells(tree, i, now))
 	}

@@ -31,9 +31,22 @@ func Amount(n int) string {
 // TaskTokens are all that a task's agents have processed.
 func TaskTokens(task messages.Task) (tokens int) {
 	for _, use := range task.Spent.Providers {
-		tokens += use.InputTokens - use.CachedTokens + use.OutputTokens
+		tokens += use.Processed()
 	}
 	return tokens
+}
+
+// Effort is what a task has spent.
+func Effort(t messages.Task) string {
+	return fmt.Sprintf("%s · %s tokens · %s", Plural(t.Attempts, "attempt"), Amount(TaskTokens(t)), Span(t.Spent.Time.Std()))
+}
+
+// Changes sums up what has changed in some of a task's repositories.
+func Changes(repos ...messages.TaskRepo) (files, added, removed int) {
+	for _, repo := range repos {
+		files, added, removed = files+len(repo.Changed), added+repo.Added, removed+repo.Removed
+	}
+	return files, added, removed
 }
 
 // Tasks has under each blocked task what it needs.
@@ -66,11 +79,8 @@ func Timeline(all []messages.Activity) string {
 
 // Outcome says where a task stands, and what to do next.
 func Outcome(t messages.Task) string {
-	files, added, removed := 0, 0, 0
-	for _, repo := range t.Repos {
-		files, added, removed = files+len(repo.Changed), added+repo.Added, removed+repo.Removed
-	}
-	cost := fmt.Sprintf("%s · %s tokens · %s\n  %s changed +%d -%d\n", Plural(t.Attempts, "attempt"), Amount(TaskTokens(t)), Span(t.Spent.Time.Std()), Plural(files, "file"), added, removed)
+	files, added, removed := Changes(t.Repos...)
+	cost := fmt.Sprintf("%s\n  %s changed +%d -%d\n", Effort(t), Plural(files, "file"), added, removed)
 	for _, repo := range t.Repos {
 		if len(repo.LeftOut) > 0 {
 			cost += indentBy2("not part of the change, being ignored, secret or another repository: " + messages.Brief(strings.Join(repo.LeftOut, ", "), 300))

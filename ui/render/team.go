@@ -126,13 +126,6 @@ func Drifts(drifts []messages.Drift, advice bool) string {
 	})
 }
 
-func yesOrNo(yes bool) string {
-	if yes {
-		return "yes"
-	}
-	return "no"
-}
-
 func Teammates(team []messages.Teammate) string {
 	return Table("AGENT,AVAILABLE,OVERRIDE,QUEUE,WHY", team, func(t messages.Teammate) (_, _ []string) {
 		override := string(t.State)
@@ -142,14 +135,14 @@ func Teammates(team []messages.Teammate) string {
 		if t.Note != "" && !t.State.Bars() {
 			t.Why += " (" + t.Note + ")"
 		}
-		return []string{t.Agent, yesOrNo(t.Available), override, fmt.Sprint(t.Queue), t.Why}, nil
+		return []string{t.Agent, YesOrNo(t.Available), override, fmt.Sprint(t.Queue), t.Why}, nil
 	})
 }
 
 // Routing gives the choice, then every agent's score.
 func Routing(routing messages.Routing) string {
 	return Choice(routing) + "\n\n" + Table("AGENT,SCORE,AVAILABLE,REASONS", routing.Scores, func(s messages.Score) (_, _ []string) {
-		available := yesOrNo(s.Available)
+		available := YesOrNo(s.Available)
 		if !s.Available {
 			available += ": " + messages.Brief(s.Why, 50)
 		}
@@ -181,7 +174,7 @@ func Profiles(profiles []messages.Profile) string {
 		if *s.AutoSweep {
 			sweep = s.SweepInterval.String()
 		}
-		return []string{p.Agent, limit, coolOff, sweep, yesOrNo(*s.ClaimOnFiles), s.Repo}, nil
+		return []string{p.Agent, limit, coolOff, sweep, YesOrNo(*s.ClaimOnFiles), s.Repo}, nil
 	})
 }
 

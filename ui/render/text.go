@@ -136,3 +136,10 @@ func List(names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+func YesOrNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}

@@ -7,7 +7,7 @@ func Workspace(w messages.Workspace) string {
 		return "The workspace " + w.Name + " is empty: run `bcode workspace add PATH`.\n"
 	}
 	return "Workspace " + w.Name + "\n" + Table("REPOSITORY,ENABLED,PATH", w.Repos, func(r messages.Repository) (cells, under []string) {
-		return []string{r.Name, yesOrNo(r.Enabled), r.Path}, nil
+		return []string{r.Name, YesOrNo(r.Enabled), r.Path}, nil
 	})
 }
 
@@ -17,6 +17,6 @@ func Workspaces(all messages.Workspaces) string {
 		for _, r := range w.Repos {
 			names = append(names, r.Name)
 		}
-		return []string{w.Name, yesOrNo(w.Name == all.Current), List(names)}, nil
+		return []string{w.Name, YesOrNo(w.Name == all.Current), List(names)}, nil
 	})
 }

@@ -55,7 +55,7 @@ func (a Agent) askModel(ctx context.Context, task Task) (outcome messages.Outcom
 	job := coder.Job{
 		Window: cmp.Or(endpoint.Context, AssumedContext), Limits: config.DefaultTasks().BuiltIn,
 		Prompt: func(tokens int, _ bool) string {
-			return showFiles(task.Repo, task.Files, max(tokens*coder.BytesPerToken-len(task.Prompt), leastFileBytes)) + task.Prompt
+			return showFiles(task.Repo, task.Files, max(tokens*messages.BytesPerToken-len(task.Prompt), leastFileBytes)) + task.Prompt
 		},
 		Note: func(kind messages.ActivityKind, text string) {
 			if kind == messages.AgentToolNote {

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// BytesPerToken is about right for code.
-	BytesPerToken = 3
 	// History is condensed when it passes this share of the context.
 	fullShare = 0.7
 	// leastPromptTokens is the smallest that a prompt is cut to.
@@ -193,7 +191,7 @@ func tokensOf(turns ...messages.Turn) (tokens int) {
 			tokens += len(result.Text)
 		}
 	}
-	return tokens / BytesPerToken
+	return tokens / messages.BytesPerToken
 }
 
 // condense starts the conversation again from a fresh prompt, a list of the steps
@@ -265,7 +263,7 @@ func (l *loop) use(ctx context.Context, call messages.ToolCall) (string, error) 
 		return "Error in the call of " + call.Name + ": " + err.Error(), nil
 	}
 	l.malformed = 0
-	limit := min(16<<10, l.Window*BytesPerToken/8)
+	limit := min(16<<10, l.Window*messages.BytesPerToken/8)
 	text, edited, err := l.Tools[i].use(ctx, args, limit)
 	if edited {
 		l.idle = 0

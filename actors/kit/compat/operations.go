@@ -72,10 +72,9 @@ func testsNaming(ctx context.Context, tree *contracts.Tree, document string) (na
 
 // aimAt narrows a stage to some test files, as far as its runner allows. It is false if the stage runs none of them.
 func aimAt(stage plan.Stage, tests []string) (aim plan.Aim, ok bool) {
-	only := map[plan.Runner]source.Language{plan.GoTest: source.Go, plan.Pytest: source.Python, plan.Unittest: source.Python, plan.CargoTest: source.Rust}
+	language, isKnown := stage.Runner.Language()
 	for _, test := range tests {
 		name, inside := strings.CutPrefix(test, path.Clean(stage.Dir)+"/")
-		language, isKnown := only[stage.Runner]
 		if (inside || path.Clean(stage.Dir) == ".") && (!isKnown || language == source.LanguageOf(name)) {
 			if aim.TestFiles = append(aim.TestFiles, name); stage.Runner == plan.GoTest {
 				aim.Packages = append(aim.Packages, strings.TrimSuffix("./"+path.Dir(name), "/."))

@@ -28,11 +28,13 @@ const (
 )
 
 func formatOf(name string) format {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".go":
+	switch source.LanguageOf(name) {
+	case source.Go:
 		return goFormat
-	case ".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".rs", ".java", ".cs":
+	case source.Python, source.JavaScript, source.TypeScript, source.Rust, source.Java:
 		return codeFormat
+	}
+	switch strings.ToLower(path.Ext(name)) {
 	case ".proto":
 		return protoFormat
 	case ".yaml", ".yml", ".json":

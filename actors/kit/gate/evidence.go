@@ -70,7 +70,7 @@ func (j *judgement) seekEvidence(ctx context.Context) (shown []trial, err error)
 var pytestFile = lazy.Regexp(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
 
 func (in *inquiry) aimAtChangedTests() {
-	language, known := map[plan.Runner]source.Language{plan.GoTest: source.Go, plan.Pytest: source.Python, plan.Unittest: source.Python, plan.CargoTest: source.Rust}[in.Runner]
+	language, known := in.Runner.Language()
 	in.aim = plan.Aim{Files: in.aim.Files}
 	all := false
 	for _, f := range in.files {

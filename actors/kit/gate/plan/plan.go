@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"bcode/actors/kit/gate/results"
+	"bcode/actors/kit/gate/source"
 	"bcode/actors/kit/lazy"
 	"bcode/messages"
 	"bcode/store/config"
@@ -39,6 +40,12 @@ func (r Runner) Formats() []results.Format {
 	return map[Runner][]results.Format{
 		GoTest: {results.GoTest}, Pytest: {results.Pytest, results.Unittest}, Unittest: {results.Unittest}, CargoTest: {results.Cargo},
 	}[r]
+}
+
+// Language is that of its tests. It is false for a runner that is not known.
+func (r Runner) Language() (source.Language, bool) {
+	language, known := map[Runner]source.Language{GoTest: source.Go, Pytest: source.Python, Unittest: source.Python, CargoTest: source.Rust}[r]
+	return language, known
 }
 
 // Stage is a command, and what the gate knows of it.

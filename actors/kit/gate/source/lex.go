@@ -3,65 +3,10 @@
 package source
 
 import (
-	"path"
 	"strings"
 
 	"bcode/actors/kit/lazy"
 )
-
-// Language is a family that is read in one way.
-type Language int
-
-const (
-	// Data is anything that is not code.
-	Data Language = iota
-	Go
-	Python
-	JavaScript
-	TypeScript
-	Rust
-	Java
-	C
-	// Script has # comments, and functions that are not looked for.
-	Script
-)
-
-// LanguageOf goes by a file's ending.
-func LanguageOf(name string) Language {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".go":
-		return Go
-	case ".py":
-		return Python
-	case ".js", ".jsx", ".mjs", ".cjs":
-		return JavaScript
-	case ".ts", ".tsx", ".mts", ".cts":
-		return TypeScript
-	case ".rs":
-		return Rust
-	case ".java", ".cs":
-		return Java
-	case ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp":
-		return C
-	case ".sh", ".bash", ".bats", ".rb", ".php", ".pl":
-		return Script
-	}
-	return Data
-}
-
-func (l Language) isJS() bool { return l == JavaScript || l == TypeScript }
-
-var testPath = lazy.Regexp(`(?i:(^|/)(specs?|testdata|__snapshots__|([^/]*[_.-])?(unit)?tests?([_.-][^/]*)?)/)` +
-	`|(^|/)(conftest\.py|tests?([_.-][^/]*)?\.\w+|[^/]*([_.-](tests?|spec)|[A-Za-z0-9]Tests?)\.\w+)$`)
-
-// IsTest reports whether a file is a test, or data for tests.
-func IsTest(name string) bool {
-	// In Go, a file beside the tests is part of the package whatever else it is called.
-	if LanguageOf(name) == Go && !strings.HasSuffix(name, "_test.go") {
-		name = path.Dir(name) + "/"
-	}
-	return testPath.In(name)
-}
 
 var (
 	rustRawString = lazy.Regexp(`^r(#*)"`)
@@ -163,4 +108,11 @@ func pairs(masked string) map[int]int {
 		}
 	}
 	return closing
+}
+
+// Masks returns two texts of the same length as text. Both have blanks for its comments,
+// and masked also has a run of quotes for each string. closing pairs the brackets.
+func Masks(language Language, text string) (plain, masked string, closing map[int]int) {
+	plain, masked = lex(language, text)
+	return plain, masked, pairs(masked)
 }

@@ -10,11 +10,10 @@ import (
 
 	"bcode/actors/kit/graph/files"
 	"bcode/actors/kit/graph/words"
+	"bcode/messages"
 )
 
 const (
-	// BytesPerToken is on the low side for code, so that a pack keeps within its budget.
-	BytesPerToken = 3
 	// maxRequestBytes is how much of a request is searched for.
 	maxRequestBytes = 16 << 10
 	// A file gets one of so many shares of the budget, and no less than leastShare bytes.
@@ -89,7 +88,7 @@ type span struct{ first, last int }
 func (s *search) fill(reader *files.Reader, ranked []candidate, tokens int, units func(path string, text []byte) []span) (string, []string) {
 	const mostFiles, leastRoom = 40, 80
 	var out strings.Builder
-	taken, budget := []string{}, tokens*BytesPerToken
+	taken, budget := []string{}, tokens*messages.BytesPerToken
 	ranked = ranked[:min(len(ranked), mostFiles)]
 	share := max(budget/max(1, min(shares, len(ranked))), leastShare)
 	for _, c := range ranked {
