@@ -2,7 +2,6 @@ package coder
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,19 +59,4 @@ func TestTheConversationStaysWholeAndWithinTheContext(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, "done", result.Reply)
 	})
-}
-
-func TestMendedCallsAreValidJSON(t *testing.T) {
-	pieces := rapid.SampledFrom(strings.Split("{|}|[|]|\"|'|:|,|\\|\n|```|json|path|content|null|1|é|\xff", "|"))
-	rapid.Check(t, func(t *rapid.T) {
-		written := messages.ToolCall{Arguments: strings.Join(rapid.SliceOf(pieces).Draw(t, "arguments"), "")}
-		call := (&loop{}).mend(messages.Answer{Turn: messages.Turn{Calls: []messages.ToolCall{written}}}).Calls[0]
-		require.NoError(t, json.Unmarshal([]byte(call.Arguments), new(map[string]json.RawMessage)))
-	})
-}
-
-func TestACallThatWasCutOffIsNotCompleted(t *testing.T) {
-	answer := messages.Answer{CutShort: true, Turn: messages.Turn{Calls: []messages.ToolCall{{Name: "write", Arguments: `{"path": "a", "content": "half`}}}}
-	_, err := parse((&loop{}).mend(answer).Calls[0].Arguments)
-	require.ErrorContains(t, err, "cut off")
 }

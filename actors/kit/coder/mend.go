@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -73,8 +74,11 @@ func Mend[T any](text string) (value T, err error) {
 func parse(text string) (args arguments, err error) {
 	written, err := Mend[map[string]json.RawMessage](cmp.Or(strings.TrimSpace(text), "{}"))
 	renamed := map[string]json.RawMessage{}
-	for name, value := range written {
-		renamed[ownName(name, argumentNames)] = value
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		// Our own word outranks another for the same thing.
+		if own := ownName(name, argumentNames); renamed[own] == nil || own == name {
+			renamed[own] = written[name]
+		}
 	}
 	encoded, _ := json.Marshal(renamed) // it has just been decoded
 	if err = cmp.Or(err, json.Unmarshal(encoded, &args)); err != nil {
@@ -86,7 +90,9 @@ func parse(text string) (args arguments, err error) {
 	return args, nil
 }
 
-var callInText = lazy.Regexp("(?s)(?:^|<tool_call>|```(?:json)?)[\\s\\[]*(\\{\\s*\"name\".*?)(?:</tool_call>|```|$)")
+// callInText ends only outside a string, since the file that a call writes may have fences of its own.
+var callInText = lazy.Regexp("(?s)(?:^|<tool_call>|```(?:json)?)[\\s\\[]*" +
+	`(\{\s*"name"(?:"(?:\\.|[^"\\])*"|[^"])*?(?:"(?:\\.|[^"\\])*\\?$)?)` + "(?:</tool_call>|```|$)")
 
 // mend finds a call in an answer's text, and gives each call valid JSON, since a server refuses a history that has any other.
 func (l *loop) mend(answer messages.Answer) messages.Answer {
@@ -97,8 +103,11 @@ func (l *loop) mend(answer messages.Answer) messages.Answer {
 			Arguments, Parameters json.RawMessage
 		}](m[1])
 		if err == nil && slices.ContainsFunc(l.Tools, func(tool Tool) bool { return tool.Name == ownName(written.Name, toolNames) }) {
-			calls = []messages.ToolCall{{Name: written.Name, Arguments: string(written.Arguments) + string(written.Parameters)}}
+			calls = []messages.ToolCall{{Name: written.Name, Arguments: cmp.Or(string(written.Arguments), string(written.Parameters))}}
 			answer.Text, _, _ = strings.Cut(answer.Text, m[0])
+			if answer.CutShort && json.NewDecoder(strings.NewReader(m[1])).Decode(new(json.RawMessage)) != nil {
+				calls[0].Arguments = "" // it is refused below
+			}
 		}
 	}
 	for i := range calls {
