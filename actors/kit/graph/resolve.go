@@ -262,10 +262,14 @@ func (q *Query) passed(called value, at string) value {
 
 // callable is what is called when a JavaScript module is.
 func (q *Query) callable(v value) value {
-	if v.module.language == TypeScript {
-		return q.inModule(v.module, DefaultExport)
+	// One module can pass on another as its own, also in a circle.
+	for range maxDepth {
+		if v.module.language != TypeScript {
+			return v
+		}
+		v = q.inModule(v.module, DefaultExport)
 	}
-	return v
+	return value{}
 }
 
 func (q *Query) declared(n Node, i int) value {
