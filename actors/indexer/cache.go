@@ -23,7 +23,7 @@ import (
 )
 
 // format changes whenever a parser's output or the records' encoding does.
-const format = 2
+const format = 3
 
 // cache is a checkout's stored graph: a heading, then frames, of which a later one replaces
 // an earlier one. A frame is a checksum, and a file's entry or the listing. A nil cache stores nothing.

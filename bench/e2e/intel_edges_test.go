@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -52,6 +53,25 @@ func TestImpactOfDeletions(t *testing.T) {
 	u.edit(rig.Files{"a.go": strings.Replace(goText, method, "", 1), "a.py": strings.NewReplacer(function, "", statement, "").Replace(python), "old.ts": ""})
 	assert.ElementsMatch(t, []string{"caller Use?", "caller use?", "caller mover?", "changed shorter"}, u.found("impact"))
 	assert.Empty(t, u.index().Skipped)
+}
+
+func TestASnippetStartsAtItsDecorators(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "")
+	want := map[string]string{
+		"a.py":   "@cache\n@route(\n    '/a')\ndef f(): pass\n",
+		"a.ts":   "@Component({})\nexport class f {}\n",
+		"a.rs":   "#[inline]\n// why\n#[must_use]\nfn f() {}\n",
+		"A.java": "@Deprecated\nclass f {}\n",
+	}
+	for name, text := range want {
+		u.edit(rig.Files{name: "\n" + regexp.MustCompile(`\bf\b`).ReplaceAllString(text, "g") + text})
+	}
+	got := map[string]string{}
+	for _, symbol := range decode[[]messages.Symbol](u, "intel", "snippet", "f") {
+		got[symbol.File] = symbol.Text
+	}
+	assert.Equal(t, want, got)
 }
 
 func TestSecretsReachNoAnswer(t *testing.T) {

@@ -104,6 +104,8 @@ type Def struct {
 	// Parent is the full name of what holds it.
 	Parent            string
 	Line, Column, End int
+	// Above counts its lines before Line, which hold its decorators, annotations or attributes.
+	Above int
 	// Types are a function's results, a value's type, or the types that a type builds on.
 	Types []Expr
 	// Shape is the same for Go methods whose signatures could be.

@@ -117,7 +117,7 @@ func (o Outline) encode() string {
 		text(def.Name)
 		text(string(def.Kind))
 		text(def.Parent)
-		for _, n := range []int{def.Line, def.Column, def.End, int(def.Shape), len(def.Types), len(def.Callbacks)} {
+		for _, n := range []int{def.Line, def.Column, def.End, def.Above, int(def.Shape), len(def.Types), len(def.Callbacks)} {
 			body.Int(n)
 		}
 		for _, t := range def.Types {
@@ -153,7 +153,7 @@ func (f *File) Outline() Outline {
 	}
 	o.Defs = make([]Def, r.Count())
 	for i := range o.Defs {
-		def := Def{Name: text(), Kind: Kind(text()), Parent: text(), Line: r.Int(), Column: r.Int(), End: r.Int(), Shape: Key(r.Int())}
+		def := Def{Name: text(), Kind: Kind(text()), Parent: text(), Line: r.Int(), Column: r.Int(), End: r.Int(), Above: r.Int(), Shape: Key(r.Int())}
 		def.Types, def.Callbacks = make([]Expr, r.Count()), make([]Callback, r.Count())
 		for t := range def.Types {
 			def.Types[t] = Expr(text())

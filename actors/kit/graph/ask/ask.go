@@ -152,7 +152,7 @@ func Describe(s Subject, withText bool) (messages.Symbol, error) {
 	if lines := slices.Collect(strings.Lines(text)); symbol.Line <= len(lines) {
 		scanner := leaks.NewScanner()
 		if symbol.Signature = messages.Brief(scanner.Redact(lines[symbol.Line-1]), 300); withText {
-			symbol.Text = scanner.Redact(strings.Join(lines[symbol.Line-1:min(symbol.End, len(lines))], ""))
+			symbol.Text = scanner.Redact(strings.Join(lines[symbol.Line-1-s.Def().Above:min(symbol.End, len(lines))], ""))
 		}
 	}
 	return symbol, err

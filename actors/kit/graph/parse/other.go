@@ -100,7 +100,9 @@ func (w *walker) hoist(name *node) {
 }
 
 func (w *walker) declare(name *node, kind graph.Kind, parent string, whole *node) int {
-	return w.define(graph.Def{Name: plainName(name.Text), Kind: kind, Parent: parent, Line: name.Line, Column: name.Column, End: max(name.Line, whole.End)})
+	return w.define(graph.Def{
+		Name: plainName(name.Text), Kind: kind, Parent: parent, Line: name.Line, Column: name.Column, End: max(name.Line, whole.End), Above: max(0, name.Line-whole.Top),
+	})
 }
 
 // plainName keeps a quoted or computed name from being read as steps.

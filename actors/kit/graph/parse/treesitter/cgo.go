@@ -62,10 +62,13 @@ func convert(cursor *sitter.TreeCursor, text string, depth int) *Node {
 	}
 	start, offset := at.StartPosition(), at.StartByte()
 	n := &Node{Kind: kind, Field: cursor.FieldName(), Text: text[offset:at.EndByte()], Line: int(start.Row) + 1, Column: int(start.Column)}
-	n.End, n.Offset = int(at.EndPosition().Row)+1, int(offset)
+	n.Top, n.End, n.Offset = n.Line, int(at.EndPosition().Row)+1, int(offset)
 	if depth < maxDepth && cursor.GotoFirstChild() {
 		for more := true; more; more = cursor.GotoNextSibling() {
 			if child := convert(cursor, text, depth+1); child != nil {
+				if last := len(n.Children) - 1; last >= 0 && (n.Children[last].Kind == "decorator" || n.Children[last].Kind == "attribute_item") {
+					child.Top = n.Children[last].Top
+				}
 				n.Children = append(n.Children, child)
 			}
 		}

@@ -19,6 +19,8 @@ type Node struct {
 	Field             string
 	Text              string
 	Line, Column, End int
+	// Top is the line of the decorators or attributes just before it, or else Line.
+	Top int
 	// Offset is where Text starts in the file.
 	Offset   int
 	Children []*Node
