@@ -174,11 +174,22 @@ func methodName(method value) string {
 func routePath(pattern string) string {
 	segments := strings.FieldsFunc(strings.TrimSuffix(pattern, "{$}"), func(r rune) bool { return r == '/' })
 	for i, segment := range segments {
-		if strings.ContainsAny(segment, "{<*"+hole) || segment[0] == ':' {
+		if strings.ContainsAny(segment, "{<*"+hole) || segment[0] == ':' || isOpaque(segment) {
 			segments[i] = parameter
 		}
 	}
 	return "/" + strings.Join(segments, "/")
+}
+
+var (
+	longWord = lazy.Regexp(`[[:alnum:]]{16,}|[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	// No name has this many groups of digits, or of capitals.
+	jumbled = lazy.Regexp(`\d\D+\d|([A-Z]{2}[^A-Z]+.*){2}|^\d+$`)
+)
+
+// isOpaque is true of an id or a token, such as a webhook's, which must not be shown.
+func isOpaque(segment string) bool {
+	return len(segment) >= 16 && slices.ContainsFunc(longWord().FindAllString(segment, -1), jumbled.In)
 }
 
 func (f *finder) topics(kind messages.EndpointKind, c call) {

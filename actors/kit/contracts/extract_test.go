@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -122,6 +124,33 @@ func TestACallFindsItsRouteInAnySpelling(t *testing.T) {
 		}), messages.HTTPLink)
 		require.Len(t, pairs, 1)
 		require.Equal(t, "GET "+fixed+"/{}", pairs[0].Contract)
+	})
+}
+
+func TestATokenInAURLIsNotShown(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://hooks.example.com/services/T01/B02/" + "x7KqPzR2mWvB9nLcT4hYd8Fs":  "/services/T01/B02/{}",
+		"https://hooks.example.com/services/" + "xKQpzRmWVbnLcThYdFsgHJkl":          "/services/{}",
+		"https://example.com/bot123456:" + "AAF4k2x9Qm7ZpL1vWc8Rt-Yb3/send":         "/{}/send",
+		"https://me:word@example.com/ping/0a1b2c3d-1111-4abc-8def-0123456789ab?k=v": "/ping/{}",
+		"/v2/oauth2AuthorizationCallback/sha256ChecksumOfURLContents":               "/v2/oauth2AuthorizationCallback/sha256ChecksumOfURLContents",
+	} {
+		found := scanTexts(map[string]string{"a/a.js": "fetch('" + url + "')"})
+		require.Len(t, found, 1, url)
+		assert.Equal(t, "GET "+want, found[0].Name)
+	}
+}
+
+func TestOneCheckoutsUseDoesNotKeepAnotherInMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s Scanner
+		defer s.Forget()
+		for _, root := range []string{"gone", "busy", "busy", "busy"} {
+			s.remember(root, map[unitKey][]Found{})
+			time.Sleep(keepFor / 2)
+		}
+		assert.Nil(t, s.recall("gone"))
+		assert.NotNil(t, s.recall("busy"))
 	})
 }
 

@@ -19,7 +19,7 @@ import (
 const (
 	// batchBytes is how much text is read at once.
 	batchBytes = 4 << 20
-	// keepFor is how long an unused Scanner keeps what it has found.
+	// keepFor is how long a Scanner keeps what it has found in a repository that it does not read again.
 	keepFor = 10 * time.Minute
 )
 
@@ -59,9 +59,14 @@ func (u *unit) key() unitKey {
 
 // Scanner reads again only what has changed since it last read a repository. Its zero value is ready for use by several goroutines.
 type Scanner struct {
-	mu     sync.Mutex
-	known  map[string]map[unitKey][]Found
-	forget *time.Timer
+	mu    sync.Mutex
+	known map[string]*memory
+}
+
+// memory is what was last found in one checkout.
+type memory struct {
+	units  map[unitKey][]Found
+	expiry *time.Timer
 }
 
 // Scan finds the endpoints in a tree, or in those of its files that only accepts.
@@ -106,27 +111,32 @@ func sortByPlace(all []Found) {
 func (s *Scanner) recall(root string) map[unitKey][]Found {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.known[root]
+	return cmp.Or(s.known[root], &memory{}).units
 }
 
 func (s *Scanner) remember(root string, units map[unitKey][]Found) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known == nil {
-		s.known, s.forget = map[string]map[unitKey][]Found{}, time.AfterFunc(keepFor, s.Forget)
+		s.known = map[string]*memory{}
+	} else if earlier := s.known[root]; earlier != nil {
+		earlier.expiry.Stop()
 	}
-	s.known[root] = units
-	s.forget.Reset(keepFor)
+	s.known[root] = &memory{units, time.AfterFunc(keepFor, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.known, root)
+	})}
 }
 
 // Forget gives back the memory.
 func (s *Scanner) Forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.known != nil {
-		s.known = nil
-		s.forget.Stop()
+	for _, m := range s.known {
+		m.expiry.Stop()
 	}
+	s.known = nil
 }
 
 func unitsOf(t *Tree, only func(string) bool) (units []*unit) {
