@@ -18,7 +18,8 @@ import (
 
 const (
 	leftOutFolder = "left-out"
-	mostLeftOut   = 200
+	// mostLeftOut are named in the ledger. Clean-up keeps them all.
+	mostLeftOut = 200
 	// What is larger has been built, not written.
 	largestKept = 16 << 20
 )
@@ -32,8 +33,7 @@ func (w worktrees) leftOut(ctx context.Context, repo messages.TaskRepo) ([]strin
 	}
 	names, err := w.git.List(ctx, repo.Worktree, args...)
 	// A secret file is emptied, and counts only if something has been written to it since.
-	names = slices.DeleteFunc(names, func(name string) bool { return sizeOf(filepath.Join(repo.Worktree, name)) == 0 })
-	return names[:min(len(names), mostLeftOut)], err
+	return slices.DeleteFunc(names, func(name string) bool { return sizeOf(filepath.Join(repo.Worktree, name)) == 0 }), err
 }
 
 // sizeOf stops counting soon after largestKept.
@@ -53,16 +53,26 @@ func sizeOf(path string) (size int64) {
 }
 
 // keepLeftOut moves those files out of the worktrees, which are about to go.
-func (w worktrees) keepLeftOut(task messages.Task) (err error) {
+func (w worktrees) keepLeftOut(ctx context.Context, task messages.Task) error {
 	for _, repo := range task.Repos {
-		for _, name := range repo.LeftOut {
-			from := filepath.Join(repo.Worktree, strings.TrimSuffix(name, "/"))
-			if to := filepath.Join(w.folder(task.ID), leftOutFolder, repo.Name, name); exists(from) && sizeOf(from) <= largestKept {
+		worktree, gone := filepath.EvalSymlinks(repo.Worktree)
+		if repo.Head == "" || gone != nil {
+			continue
+		}
+		names, err := w.leftOut(ctx, repo)
+		for _, name := range names {
+			// A link in place of a tracked folder must not have a file outside moved.
+			from := filepath.Join(repo.Worktree, name)
+			if above, _ := filepath.EvalSymlinks(filepath.Dir(from)); above == filepath.Join(worktree, filepath.Dir(filepath.Clean(name))) && sizeOf(from) <= largestKept {
+				to := filepath.Join(w.folder(task.ID), leftOutFolder, repo.Name, name)
 				err = cmp.Or(err, os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(from, to))
 			}
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // CleanUp commits whatever the worktrees hold before it removes them.
@@ -84,7 +94,7 @@ func (t *Tasks) CleanUp(ctx context.Context, wish messages.TaskShell) (messages.
 			return task, fmt.Errorf("%s is gone, so %s is all that is left of the work: delete it yourself", repo.Path, repo.Worktree)
 		}
 	}
-	if err := w.keepLeftOut(task); err != nil {
+	if err := w.keepLeftOut(ctx, task); err != nil {
 		return task, fmt.Errorf("cannot save the files that its branch lacks, so it stays: %w", err)
 	}
 	for _, name := range []string{"work", cacheFolder, agentsFolder, viewsFolder} {

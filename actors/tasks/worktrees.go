@@ -150,6 +150,7 @@ func (w worktrees) checkpoint(ctx context.Context, message string) (messages.Tas
 		if was := repo.LeftOut; exists(repo.Worktree) {
 			if err = w.commit(ctx, task, repo, message); err == nil {
 				repo.LeftOut, err = w.leftOut(ctx, *repo)
+				repo.LeftOut = repo.LeftOut[:min(len(repo.LeftOut), mostLeftOut)]
 			}
 			differs = differs || !slices.Equal(was, repo.LeftOut)
 		}

@@ -298,4 +298,10 @@ func TestApplyTakesOnlyWhatWasJudgedAndSparesWhatIsTheUsers(t *testing.T) {
 	assert.Equal(t, "file\nfile/a\nfolder\nfolder/a\nmended_test.sh\nout\nstate\n", u.git(u.Repo, "diff", "--cached", "--name-only", "--no-renames"))
 	u.ok("task", "cleanup", task.ID)
 	assert.Equal(t, "kept\n", u.read("bcode/tasks/"+task.ID+"/left-out/repo/file/out/note"))
+
+	many := do(3, `echo '*.note' >>.gitignore; i=0; while [ $((i+=1)) -le 250 ]; do echo x >$i.note; done; echo x >CODEOWNERS`)
+	u.ok("task", "cancel", many.ID)
+	u.ok("task", "cleanup", many.ID)
+	kept, _ := filepath.Glob(u.Home + "/tasks/" + many.ID + "/left-out/repo/*.note")
+	assert.Len(t, kept, 250, "the ledger names only the first")
 }
