@@ -82,13 +82,7 @@ func (r *run) chooseAgent() error {
 		return nil
 	}
 	if next := slices.IndexFunc(r.task.Agents, func(agent string) bool { return !isHeld(agent) }); next >= 0 {
-		return r.record(func(e *entry) {
-			hold := e.Holds[e.Agent]
-			why := fmt.Sprintf("%s cannot go on (%s), so %s takes over the work", e.Agent, hold.Error(), e.Agents[next])
-			e.Agent = e.Agents[next]
-			e.decide(messages.ByPolicy, why)
-			e.note(messages.FailoverNote, "%s", why)
-		})
+		return r.record(func(e *entry) { e.handOver(e.Agents[next]) })
 	}
 
 	var soonest *messages.Failure
@@ -110,6 +104,20 @@ func (r *run) chooseAgent() error {
 	})
 	soonest.Hint = ""
 	return cmp.Or(err, error(soonest))
+}
+
+// handOver records each agent's turn as a decision only once: agents that are all
+// rate-limited take turns for days, and every decision goes into every prompt.
+func (e *entry) handOver(to string) {
+	hold, takesOver := e.Holds[e.Agent], "so "+to+" takes over the work"
+	why := fmt.Sprintf("%s cannot go on (%s), %s", e.Agent, hold.Error(), takesOver)
+	if !slices.ContainsFunc(e.Decisions, func(d messages.Decision) bool {
+		return d.Source == messages.ByPolicy && strings.HasSuffix(d.Text, takesOver)
+	}) {
+		e.decide(messages.ByPolicy, why)
+	}
+	e.Agent = to
+	e.note(messages.FailoverNote, "%s", why)
 }
 
 func (r *run) openAttempt() error {

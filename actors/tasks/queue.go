@@ -17,7 +17,7 @@ type queue struct {
 
 	mu      sync.Mutex
 	working int
-	waiting []int64
+	waiting []int64 // sorted
 }
 
 // hardwareLimit allows a task two cores and 4 GiB, for its builds. Two can always
@@ -39,12 +39,15 @@ func (q *queue) await(ctx context.Context, number int64, limit func() int, queue
 		q.moved.Notify()
 	}
 	withdraw := func() { q.waiting = slices.DeleteFunc(q.waiting, func(other int64) bool { return other == number }) }
-	change(func() { q.waiting = append(q.waiting, number) })
+	change(func() {
+		place, _ := slices.BinarySearch(q.waiting, number)
+		q.waiting = slices.Insert(q.waiting, place, number)
+	})
 	defer change(withdraw)
 	queued = sync.OnceFunc(queued)
 	err = q.moved.Await(ctx, func() bool {
 		q.mu.Lock()
-		ahead := len(slices.DeleteFunc(slices.Clone(q.waiting), func(other int64) bool { return other >= number }))
+		ahead, _ := slices.BinarySearch(q.waiting, number)
 		admitted := q.working+ahead < limit()
 		if admitted {
 			q.working++

@@ -39,3 +39,13 @@ func TestAvailabilityCountsOnlyTheTimeThatAnActorWasWanted(t *testing.T) {
 	assert.Equal(t, []messages.ActorStats{{Name: "services/web", Restarts: 1, Availability: 0.75}, {Name: "tasks/*/sandbox", Availability: 1}},
 		availability(events, start.Add(20*time.Second), start.Add(100*time.Second)))
 }
+
+func TestAgentsThatTakeTurnsDoNotSwellTheLedger(t *testing.T) {
+	e := &entry{Task: &messages.Task{Agent: "a"}}
+	for range 100 {
+		e.handOver("b")
+		e.handOver("a")
+	}
+	assert.Len(t, e.Decisions, 2)
+	assert.Len(t, e.notes, 200)
+}

@@ -116,8 +116,8 @@ func availability(events []messages.Event, since, now time.Time) []messages.Acto
 				totalOf(e.Actor).restarts += count(e.Failure.IsCrash())
 			}
 			// A new daemon means that every actor of the last has ended, whether or not it could say so.
-			for actor := range spells {
-				if actor == e.Actor || e.Actor == messages.Daemon {
+			if end(e.Actor, e.Time); e.Actor == messages.Daemon {
+				for actor := range spells {
 					end(actor, e.Time)
 				}
 			}
