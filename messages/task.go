@@ -143,6 +143,7 @@ type RunOptions struct {
 	ApproveFrontier   bool `json:"approve_frontier,omitempty"`
 	Attended          bool `json:"attended,omitempty"`
 	CondenseEachRetry bool `json:"condense_each_retry,omitempty"`
+	LanguageServers   bool `json:"language_servers,omitempty"`
 }
 
 // Budget is the most that a task may spend. Tokens are the built-in agent's, less those that were cached.

@@ -86,9 +86,9 @@ func (r *run) runBuiltIn(ctx context.Context, place coder.Place, instructions st
 	result, err := coder.Job{
 		System: clipTo(r.rules(instructions), m.window/8), Turns: turns, Window: m.window, Limits: r.Config().BuiltIn, Chat: m.chat, Steer: r.steer,
 		Condense: isRetry && (r.task.CondenseEachRetry || history[len(history)-2].Stopped != ""),
-		Tools:    slices.Concat(place.Reading(), place.Writing(), []coder.Tool{coder.Graph(r.askGraph)}),
+		Tools:    slices.Concat(place.Reading(), place.Writing(), []coder.Tool{coder.Graph(r.askGraph, r.task.LanguageServers)}),
 		Prompt: func(tokens int, fresh bool) string {
-			return r.pack(ctx, min(tokens, int(r.Config().Budgets.ContextPackTokens)), fresh)
+			return r.pack(ctx, min(tokens, r.packTokens()), fresh)
 		},
 		Save: func(turns []messages.Turn, from int) error { return r.Store.SaveTurns(r.id, turns, from) },
 		Note: func(kind messages.ActivityKind, text string) {

@@ -45,6 +45,7 @@ func (t *Tasks) Run(wish messages.TaskRun) (messages.Task, error) {
 		if e.Running {
 			// Guidance from another terminal must not take away what the run was given.
 			wish.Unsafe, wish.ApproveFrontier = e.Unsafe, e.ApproveFrontier || wish.ApproveFrontier
+			wish.LanguageServers = wish.LanguageServers || e.LanguageServers
 			wish.Attended, wish.CondenseEachRetry = e.Attended || wish.Attended, e.CondenseEachRetry || wish.CondenseEachRetry
 		} else if e.Block != nil {
 			e.Spent.Resumes++
@@ -64,7 +65,8 @@ func (t *Tasks) Run(wish messages.TaskRun) (messages.Task, error) {
 				said = append(said, decision.Text)
 			}
 		}
-		return cmp.Or(checkText("guidance", said...), t.setOptions(e.Task, wish.RunOptions))
+		_, settingsErr := t.settings(*e.Task)
+		return cmp.Or(checkText("guidance", said...), settingsErr, t.setOptions(e.Task, wish.RunOptions))
 	})
 	for _, actor := range []string{actorOf(task.ID), sandboxOf(task.ID)} {
 		if err == nil && t.Tree.Status(actor).Failure != "" {

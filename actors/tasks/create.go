@@ -19,17 +19,16 @@ type Chooser func() (chosen messages.Workspace, outside []messages.Repository, e
 
 // Create makes a task in the workspace's repositories, or in those of the task that it follows.
 func (t *Tasks) Create(ctx context.Context, wish messages.NewTask, workspace Chooser) (messages.Task, error) {
-	if made, err := t.Store.TaskMadeBy(wish.Token); made != "" || err != nil {
+	if made, err := t.Store.TaskMadeBy(wish.Token); err != nil {
+		return messages.Task{}, err
+	} else if made != "" {
 		return t.Store.Task(made)
 	}
-	limits := t.Config().Budgets
 	task := messages.Task{
 		Status: messages.TaskActive, Phase: messages.PhaseSetup, Verification: messages.NotVerified, Tokens: [2]string{wish.Token}, Trial: wish.Trial,
 		Request: strings.TrimSpace(strings.ReplaceAll(wish.Request, "\r\n", "\n")), Criteria: append([]string{}, wish.Criteria...),
 		History: []messages.Attempt{}, Decisions: []messages.Decision{}, Escalations: []messages.Escalation{}, Spent: messages.Spent{Providers: []messages.ProviderUse{}},
-		RunOptions: messages.RunOptions{Agents: t.Config().Task.Agents, Budget: messages.Budget{
-			Attempts: int(limits.MaxAttempts), Time: messages.Duration(limits.MaxWallClock), Tokens: int(limits.MaxLocalTokens), Escalations: int(limits.MaxEscalations),
-		}},
+		RunOptions: messages.RunOptions{Agents: t.Config().Task.Agents},
 	}
 	if task.Request == "" {
 		return task, messages.Errorf(messages.BadUsage, "say what the task is, as in `bcode task create \"fix the login bug, with a test\"`")
@@ -40,7 +39,10 @@ func (t *Tasks) Create(ctx context.Context, wish messages.NewTask, workspace Cho
 	} else if err == nil {
 		err = startFromHead(ctx, g, &task, wish.Scope.Shell.Dir, workspace)
 	}
-	if err = cmp.Or(err, t.setOptions(&task, wish.RunOptions)); err != nil {
+	settings, settingsErr := t.settings(task)
+	limits := settings.Budgets
+	task.Budget = messages.Budget{Attempts: int(limits.MaxAttempts), Time: messages.Duration(limits.MaxWallClock), Tokens: int(limits.MaxLocalTokens), Escalations: int(limits.MaxEscalations)}
+	if err = cmp.Or(err, settingsErr, t.setOptions(&task, wish.RunOptions)); err != nil {
 		return task, err
 	}
 

@@ -45,8 +45,9 @@ func (r *run) consider(e *entry, triggers ...trigger) bool {
 	used := len(slices.DeleteFunc(slices.Clone(e.Escalations), func(old messages.Escalation) bool {
 		return old.Trigger == messages.OnRequest || old.State == messages.Declined || old.State == messages.Withheld
 	}))
+	settings, _ := r.settings(*e.Task) // a run does not start with an error
 	for _, fires := range triggers {
-		if kind, reason := fires(*e.Task, r.Config().Escalation); reason != "" && bool(r.Config().Frontier.Enabled) && used < e.Budget.Escalations {
+		if kind, reason := fires(*e.Task, settings.Escalation); reason != "" && bool(settings.Frontier.Enabled) && used < e.Budget.Escalations {
 			r.open(e, kind, reason)
 			e.Phase = messages.Escalating
 			return true
@@ -223,11 +224,17 @@ func (t *Tasks) advise(escalation messages.Escalation, state messages.Escalation
 
 // Review proposes an escalation for a task in any state. It sends nothing.
 func (t *Tasks) Review(ctx context.Context, wish messages.TaskShell) (messages.Escalation, error) {
-	if !t.Config().Frontier.Enabled {
-		return messages.Escalation{}, fmt.Errorf("frontier escalation is off: set `frontier: {enabled: true}` in %s", t.Home.Config)
-	}
 	task, err := t.update(wish.ID, func(e *entry) error {
-		if len(e.Escalations) >= mostDecisions {
+		switch settings, err := t.settings(*e.Task); {
+		case err != nil:
+			return err
+		case !bool(settings.Frontier.Enabled):
+			file := t.Home.Config
+			if t.Config().Frontier.Enabled {
+				file = config.WorkspaceFile(file, e.Workspace)
+			}
+			return fmt.Errorf("frontier escalation is off: set `frontier: {enabled: true}` in %s", file)
+		case len(e.Escalations) >= mostDecisions:
 			return errors.New("the task has had all the reviews that it can hold")
 		}
 		t.open(e, messages.OnRequest, "the user wants a review")

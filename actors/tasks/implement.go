@@ -211,7 +211,7 @@ func (r *run) runCLI(ctx context.Context, place coder.Place, instructions string
 		conversation = ""
 	}
 	job := agents.Task{
-		Prompt: rules + "\n\n" + r.pack(ctx, int(r.Config().Budgets.ContextPackTokens), conversation == ""), Conversation: conversation,
+		Prompt: rules + "\n\n" + r.pack(ctx, r.packTokens(), conversation == ""), Conversation: conversation,
 		Repo: filepath.Join(place.Room.Dir, place.Dir), Edit: true,
 		Box: &agents.Box{Sandbox: r.box, Room: place.Room, Dir: place.Dir, State: filepath.Join(r.folder(r.id), agentsFolder, agent.Name)},
 		Log: &activityLog{run: r}, Started: func(pid int) { r.self.Doing(pid, agent.Name+" is working") },

@@ -54,6 +54,11 @@ type Tasks struct {
 	lastNumber int64
 }
 
+// settings are the user's, under those of the task's workspace. Even with an error they can be used.
+func (t *Tasks) settings(task messages.Task) (config.Tasks, error) {
+	return t.Config().Under(config.WorkspaceFile(t.Home.Config, task.Workspace))
+}
+
 // entry is a task being changed, with what is to be stored along with it.
 type entry struct {
 	*messages.Task

@@ -54,6 +54,11 @@ func goal(task messages.Task) string {
 	return text + guidance(task.Decisions)
 }
 
+func (r *run) packTokens() int {
+	settings, _ := r.settings(r.task) // a run does not start with an error
+	return int(settings.Budgets.ContextPackTokens)
+}
+
 // pack tells an agent that knows nothing else where the task stands, in about so many
 // tokens. The goal is always whole. withCode is for one that has seen none of it yet.
 func (r *run) pack(ctx context.Context, tokens int, withCode bool) string {

@@ -67,3 +67,21 @@ if grep -q 'Go on failing' $p && ! grep -q 'advises: Try harder' $p; then : >sta
 	assert.Contains(t, u.ok("frontier", "status"), "1 answered_manual")
 	assert.Len(t, decode[[]messages.Escalation](u, "frontier", "list", off.ID), 2)
 }
+
+func TestAWorkspaceHasItsOwnBudgetsAndFrontier(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "budgets: {max_attempts: 5, max_escalations: 4}\nfrontier: {enabled: true, provider: manual}")
+	const own = "bcode/workspaces/repo.yaml"
+	u.write(own, "budgets: {max_attempts: 2}\nfrontier: {enabled: false}\n")
+	task := u.task(0, "create", "work")
+	assert.Equal(t, []int{2, 4}, []int{task.Budget.Attempts, task.Budget.Escalations})
+	assert.Contains(t, u.exits(1, "frontier", "review", task.ID).Stderr, own)
+
+	u.write(own, "budgets: {max_attempts: 2}\nsandbox: {kind: none}\n")
+	for _, command := range [][]string{{"task", "create", "work"}, {"task", "run", task.ID}, {"frontier", "review", task.ID}} {
+		assert.Contains(t, u.exits(1, command...).Stderr, own+`:2: unknown key "sandbox"`)
+	}
+	u.write(own, "escalation: {failed_attempts: 1}\n")
+	assert.Equal(t, 5, u.task(0, "create", "work").Budget.Attempts)
+	assert.Contains(t, u.ok("frontier", "review", task.ID), "The packet is in")
+}

@@ -47,13 +47,15 @@ type runFlags struct {
 	MaxEscalations    count             `placeholder:"N" help:"The budget of frontier escalations."`
 	ApproveFrontier   bool              `help:"Let this run send packets to the frontier model without asking."`
 	CondenseEachRetry bool              `help:"Start each attempt from a summary, not the whole conversation."`
+	LanguageServers   string            `aliases:"serena" enum:"on,off" default:"off" placeholder:"on|off" help:"Let the built-in agent ask the language servers for uses and implementations."`
 	unsafeFlag
 }
 
 func (f runFlags) options(s *session) messages.RunOptions {
 	return messages.RunOptions{
 		Agents: f.Agent, Model: f.Model, Unsafe: f.UnsafeNoSandbox, ApproveFrontier: f.ApproveFrontier, CondenseEachRetry: f.CondenseEachRetry, Attended: s.attended() && !f.Detach,
-		Budget: messages.Budget{Attempts: int(f.MaxAttempts), Time: f.MaxTime, Tokens: int(f.MaxTokens), Escalations: int(f.MaxEscalations)},
+		LanguageServers: f.LanguageServers == "on",
+		Budget:          messages.Budget{Attempts: int(f.MaxAttempts), Time: f.MaxTime, Tokens: int(f.MaxTokens), Escalations: int(f.MaxEscalations)},
 	}
 }
 

@@ -20,16 +20,19 @@ type Tasks struct {
 		Contract  Flag   `yaml:"contract"`
 		Ambiguity string `yaml:"ambiguity"`
 	} `yaml:"task"`
-	Budgets struct {
-		MaxAttempts       Count    `yaml:"max_attempts"`
-		MaxWallClock      Duration `yaml:"max_wall_clock"`
-		MaxLocalTokens    Count    `yaml:"max_local_tokens"`
-		MaxEscalations    Count    `yaml:"max_escalations"`
-		ContextPackTokens Count    `yaml:"context_pack_tokens"`
-	} `yaml:"budgets"`
+	Budgets    Budgets    `yaml:"budgets"`
 	BuiltIn    BuiltIn    `yaml:"builtin"`
 	Frontier   Frontier   `yaml:"frontier"`
 	Escalation Escalation `yaml:"escalation"`
+}
+
+// Budgets are copied into each new task.
+type Budgets struct {
+	MaxAttempts       Count    `yaml:"max_attempts"`
+	MaxWallClock      Duration `yaml:"max_wall_clock"`
+	MaxLocalTokens    Count    `yaml:"max_local_tokens"`
+	MaxEscalations    Count    `yaml:"max_escalations"`
+	ContextPackTokens Count    `yaml:"context_pack_tokens"`
 }
 
 // BuiltIn bounds one attempt of the built-in agent. The tokens are those that it generates, and 0 is no limit.
@@ -86,7 +89,6 @@ func DefaultTasks() (t Tasks) {
 func (c *Config) CanDoTasks(name string) bool { return name == messages.BuiltIn || c.HasAgent(name) }
 
 func (c *Config) validateTasks() *fault {
-	const leastPack = 2000
 	for i, name := range c.Task.Agents {
 		if c.Task.Agents[i] = messages.Fold(name); !c.CanDoTasks(c.Task.Agents[i]) {
 			return &fault{[]string{"task", "agents"}, fmt.Sprintf("there is no agent %q", name)}
@@ -96,11 +98,19 @@ func (c *Config) validateTasks() *fault {
 	isAdviser := slices.Contains(KnownAgents, c.Frontier.Provider) || len(c.Agents[c.Frontier.Provider].Command) > 0
 	return cmp.Or(
 		oneOf(c.Task.Ambiguity, AskUser, Proceed).under("task", "ambiguity"),
-		faultIf(c.Budgets.MaxAttempts < 1, "must be 1 or more", "budgets", "max_attempts"),
-		faultIf(c.Budgets.MaxLocalTokens < 1, "must be 1 or more", "budgets", "max_local_tokens"),
-		faultIf(c.Budgets.ContextPackTokens < leastPack, "must be 2000 or more", "budgets", "context_pack_tokens"),
+		c.Budgets.validate(),
 		faultIf(c.BuiltIn.MaxOutputTokens < 1, "must be 1 or more", "builtin", "max_output_tokens"),
 		faultIf(c.Frontier.MaxPacketTokens < leastPack, "must be 2000 or more", "frontier", "max_packet_tokens"),
 		faultIf(!isAdviser && c.Frontier.Provider != Manual, "must be manual, an agent CLI or an agent of your own", "frontier", "provider"),
+	)
+}
+
+const leastPack = 2000
+
+func (b Budgets) validate() *fault {
+	return cmp.Or(
+		faultIf(b.MaxAttempts < 1, "must be 1 or more", "budgets", "max_attempts"),
+		faultIf(b.MaxLocalTokens < 1, "must be 1 or more", "budgets", "max_local_tokens"),
+		faultIf(b.ContextPackTokens < leastPack, "must be 2000 or more", "budgets", "context_pack_tokens"),
 	)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -99,15 +100,22 @@ func (p Place) Writing() []Tool {
 	}
 }
 
-// Graph is the tool that asks the code graph.
-func Graph(query func(ctx context.Context, kind, name string) (string, error)) Tool {
+// Graph is the tool that asks the code graph, and with servers the language servers too.
+func Graph(query func(ctx context.Context, kind, name string) (string, error), servers bool) Tool {
+	kinds, about := []string{"search", "trace", "snippet"}, "search for definitions, trace for callers and callees, or snippet for the source."
+	if servers {
+		kinds, about = append(kinds, "symbol", "refs", "impls"), about+" Also symbol for a signature, refs for uses, or impls for implementations."
+	}
 	return tool("code", "Ask the index of the code about a function or type.", func(ctx context.Context, args arguments, _ int) (string, bool, error) {
+		if !slices.Contains(kinds, args.Kind) {
+			return "Error: the kinds are " + strings.Join(kinds, ", "), false, nil
+		}
 		text, err := query(ctx, args.Kind, args.Name)
 		if err != nil {
 			text = "Error: " + err.Error()
 		}
 		return text, false, ctx.Err()
-	}, "kind", "search for definitions, trace for callers and callees, or snippet for the source.", "name", "The name.")
+	}, "kind", about, "name", "The name.")
 }
 
 // load returns a file's content, or else what to tell the model.
