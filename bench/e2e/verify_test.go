@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -283,4 +284,15 @@ func TestVerifyTellsWhatItCannotSee(t *testing.T) {
 	u.git(u.Repo, "branch", "old", "HEAD~2")
 	u.git(u.Root, "clone", "--depth", "1", "--no-single-branch", "file://"+u.Repo, "shallow")
 	assert.Contains(t, u.verify(3, "--repo", u.Root+"/shallow", "--base", "HEAD", "--head", "origin/old").Summary, "--unshallow")
+}
+
+func TestAnLFSFileThatWasOnlyTouchedIsNoChange(t *testing.T) {
+	t.Parallel()
+	u := sandboxed(t, "")
+	pointer := fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize 5\n", sha256.Sum256([]byte("large")))
+	u.commit(shellProject)
+	u.commit(rig.Files{".gitattributes": "*.bin filter=lfs\n", "same.bin": pointer, "other.bin": pointer})
+	require.NoError(t, os.Mkdir(u.Repo+"/.git/lfs", 0o700))
+	u.edit(rig.Files{"same.bin": "large", "other.bin": "LARGE"})
+	assert.Equal(t, []string{"other.bin"}, u.verify(0, "--base", "HEAD").Changed)
 }

@@ -19,17 +19,17 @@ func (g Git) Pending(ctx context.Context, dir string, keep func(name string) boo
 	}
 	present, newErr := g.List(ctx, dir, list...)
 	present = slices.DeleteFunc(present, func(name string) bool { return strings.HasSuffix(name, "/") })
-	changes, changedErr := g.List(ctx, dir, "diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
+	changes, changedErr := g.differences(ctx, dir, "diff-files", "-z", "--ignore-submodules=dirty")
 	if err := cmp.Or(newErr, changedErr); err != nil {
 		return nil, nil, err
 	}
-	for change := range slices.Chunk(changes, 2) {
-		switch status, name := change[0], change[1]; {
-		case keep != nil && keep(name):
-		case status == "D":
-			gone = append(gone, name)
+	for _, change := range g.lessTouchedLFS(ctx, dir, changes) {
+		switch {
+		case keep != nil && keep(change.Path):
+		case change.After.Mode == Absent && change.Before.Mode != Absent:
+			gone = append(gone, change.Path)
 		default:
-			present = append(present, name)
+			present = append(present, change.Path)
 		}
 	}
 	return present, gone, nil
@@ -107,7 +107,12 @@ type Difference struct {
 
 // Differences takes a renamed file as one removed and one added.
 func (g Git) Differences(ctx context.Context, dir, before, after string) ([]Difference, error) {
-	listed, err := g.List(ctx, dir, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after, "--")
+	return g.differences(ctx, dir, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after, "--")
+}
+
+// differences runs a command that prints git's raw format.
+func (g Git) differences(ctx context.Context, dir string, args ...string) ([]Difference, error) {
+	listed, err := g.List(ctx, dir, args...)
 	if err != nil {
 		return nil, err
 	}
