@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/google/renameio/v2"
@@ -46,7 +47,8 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(
 // read keeps what comes before the first damage. Each entry is checked against its file before use.
 func (c *cache) read() (l listing, entries map[string]entry) {
 	const sumBytes = 4
-	content, _ := os.ReadFile(c.path) // it is a cache
+	content, _ := os.ReadFile(c.path)               // it is a cache
+	_ = os.Chtimes(c.path, time.Time{}, time.Now()) // so that it is not pruned as unused
 	entries = map[string]entry{}
 	// Nothing writes to content again, and a copy would double the time of a first query.
 	r := graph.Reader(unsafe.String(unsafe.SliceData(content), len(content)))

@@ -193,6 +193,7 @@ func (a *Actor) start(ctx context.Context, self *supervisors.Self, q Question) (
 	// One cache for each repository, so that none can poison another's.
 	main := git.Main(q.Root)
 	cache := filepath.Join(q.Host.Home.Cache(), "servers", fmt.Sprintf("%.12x", sha256.Sum256([]byte(main))))
+	_ = os.Chtimes(cache, time.Time{}, time.Now()) // so that it is not pruned as unused
 	room := sandbox.Room{Dir: q.Root, ReadOnly: true, Cache: sandbox.Cache{Dir: cache}}
 	if main != q.Root {
 		room.Checkout = main

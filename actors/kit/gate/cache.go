@@ -19,7 +19,8 @@ func WarmCache(host sandbox.Host, repo string) string {
 	return (&slot{dir: filepath.Join(SlotsOf(host, repo), "0")}).lasting()
 }
 
-// Prune deletes the slots that no run has taken for two weeks, and the scratch folders that a killed command has left.
+// Prune deletes what the cache holds for a repository that has not been used for two weeks,
+// and the scratch folders that a killed command has left.
 func Prune(home paths.Paths) (err error) {
 	const day = 24 * time.Hour
 	olderThan := func(age time.Duration, pattern string) []string {
@@ -29,7 +30,7 @@ func Prune(home paths.Paths) (err error) {
 			return err != nil || time.Since(info.ModTime()) < age
 		})
 	}
-	for _, name := range olderThan(day, "tmp/*") {
+	for _, name := range slices.Concat(olderThan(day, "tmp/*"), olderThan(14*day, "index/*"), olderThan(14*day, "servers/*")) {
 		err = cmp.Or(err, sandbox.RemoveAll(filepath.Join(home.Cache(), name)))
 	}
 	for _, name := range olderThan(14*day, "gate/*/*") {
