@@ -80,8 +80,10 @@ func Usage(usage messages.Usage) string {
 // where that may be half of a character, a colour code or a CRLF.
 type Stream struct{ held string }
 
+// longestCode has room for two 24-bit colours and some styles.
+const longestCode = 64
+
 func (s *Stream) Clean(piece []byte) string {
-	const longestCode = 32
 	text := s.held + string(piece)
 	cut := len(text)
 	for i := len(text) - 1; i >= max(0, len(text)-longestCode); i-- {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"bcode/bench/screen"
 	"bcode/messages"
@@ -23,16 +22,16 @@ func drawn(t require.TestingT, width, height int, draw func(Canvas)) *screen.Scr
 	return terminal
 }
 
-func anyText() *rapid.Generator[string] {
-	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
-		`["a"]`, "[red]", "[:::http://x.test]", "\x1b[2J", "\x1b]8;;x\a", "漢字", "\xff", "\xe6", "👩‍👩‍👧", "e\u0301", "\u202e", "\t", "\r", "\n", " ", "word ",
-	}))
-	return rapid.Map(rapid.SliceOf(piece), func(pieces []string) string { return strings.Join(pieces, "") })
+var awkward = []string{
+	`["a"]`, "[red]", "[:::http://x.test]", "\x1b[2J", "\x1b]8;;x\a", "漢字", "\xff", "\xe6", "👩‍👩‍👧", "e\u0301", "\u202e", "\t", "\r", "\n", " ", "word ",
 }
 
-func TestNoTextBreaksABorder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text, width := anyText().Draw(t, "text"), rapid.IntRange(8, 40).Draw(t, "width")
+func FuzzNoTextBreaksABorder(f *testing.F) {
+	for i, text := range awkward {
+		f.Add(strings.Repeat(text, 9), uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, text string, spare uint8) {
+		width := 8 + int(spare%32)
 		var pager Pager
 		pager.Write(text)
 		table := Table[string]{Columns: []Column{{Least: 2}, {}}, Cells: func(cell string) []Span { return []Span{Plain.Of(cell), Plain.Of(cell)} }}
@@ -55,10 +54,13 @@ func TestNoTextBreaksABorder(t *testing.T) {
 	})
 }
 
-func TestWrappingLosesOnlyBlanks(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		line := Line{Faint.Of(anyText().Draw(t, "mark")), Plain.Of(anyText().Draw(t, "text"))}
-		width, joined := rapid.IntRange(10, 40).Draw(t, "width"), ""
+func FuzzWrappingLosesOnlyBlanks(f *testing.F) {
+	for i, text := range awkward {
+		f.Add(text, strings.Repeat(strings.Join(awkward, ""), 2), uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, mark, text string, spare uint8) {
+		line := Line{Faint.Of(mark), Plain.Of(text)}
+		width, joined := 10+int(spare%32), ""
 		for _, row := range line.Wrap(width) {
 			assert.LessOrEqual(t, row.Width(), width)
 			joined += row.String()

@@ -40,7 +40,7 @@ func scanTexts(texts map[string]string) (all []Found) {
 }
 
 // samples are files whose endpoints are listed in the archive's comment.
-func samples(t *testing.T) (texts map[string]string, want string) {
+func samples(t testing.TB) (texts map[string]string, want string) {
 	archive, err := txtar.ParseFile("testdata/samples.txtar")
 	require.NoError(t, err)
 	texts = map[string]string{}
@@ -59,18 +59,21 @@ func TestEndpointsInEachLanguage(t *testing.T) {
 	assert.Equal(t, want, got.String())
 }
 
-func TestDamagedFilesGiveLinesThatExist(t *testing.T) {
-	texts, _ := samples(t)
+func FuzzEndpointsAreOnLinesThatExist(f *testing.F) {
+	texts, _ := samples(f)
+	texts["a/spec.yaml"] = "openapi: 3.0.0\ninfo: {title: \"a\u2028\u0085b\"}\r\rpaths:\n  /a: {get: {}}"
 	names := slices.Sorted(maps.Keys(texts))
-	rapid.Check(t, func(t *rapid.T) {
-		for _, name := range names {
-			text := texts[name]
-			from := rapid.IntRange(0, len(text)).Draw(t, "from")
-			to := rapid.IntRange(from, len(text)).Draw(t, "to")
-			text = text[:from] + rapid.StringOfN(rapid.RuneFrom([]rune("(){}[]\"'`,+=:\\\n @é")), 0, 4, -1).Draw(t, "put") + text[to:]
-			for _, f := range scanTexts(map[string]string{name: text}) {
-				require.True(t, 1 <= f.Line && f.Line <= strings.Count(text, "\n")+1, "%+v in %q", f, text)
-			}
+	for i, name := range names {
+		f.Add(uint(i), texts[name])
+	}
+	f.Fuzz(func(t *testing.T, which uint, text string) {
+		name := names[which%uint(len(names))]
+		found := scanTexts(map[string]string{name: text, "b" + name: text})
+		for _, f := range found {
+			require.True(t, 1 <= f.Line && f.Line <= strings.Count(text, "\n")+strings.Count(text, "\r")+1, "%+v", f)
+		}
+		for _, pair := range Links(found, messages.LinkKinds()...) {
+			require.NotEqual(t, pair.From.Repo, pair.To.Repo)
 		}
 	})
 }

@@ -122,3 +122,26 @@ func TestWithoutCutsOneOperation(t *testing.T) {
 		}
 	})
 }
+
+func FuzzAnOperationCanBeCutOutAndCompared(f *testing.F) {
+	for _, seed := range []string{
+		document, `{"swagger": "2.0", "paths": {"/a": {"get": {}, "put": {"x": "é}"}}, "/b": {"$ref": "#/paths/~1a"}}}`,
+		"openapi: 3.0.0\nx: &a {get: {}, put: {}}\npaths:\n  /a: *a\n  /b:\n    <<: *a\n", "openapi: 3.0.0\nx: \"\u2028\"\r\rpaths: {/a: {get: {}, put: {}}}",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		spec, err := Parse("api.yaml", text, func(string) (string, error) { return "type: object", nil })
+		if err != nil {
+			return
+		}
+		for _, operation := range spec.Operations[:min(len(spec.Operations), 4)] {
+			_, rest := spec.Without(operation)
+			require.LessOrEqual(t, len(rest), len(text))
+			if shape, err := spec.Shape(operation); err == nil {
+				breaking, _ := Breaking(shape, shape)
+				require.Empty(t, breaking)
+			}
+		}
+	})
+}

@@ -59,3 +59,20 @@ func TestOnlyRemovingAFieldBreaksWhateverTheOrder(t *testing.T) {
 		require.NotEmpty(t, breaking)
 	})
 }
+
+func FuzzAFileDoesNotDifferFromItself(f *testing.F) {
+	f.Add(`syntax = "proto3"; package a.b; import "c.proto"; option go_package = "x;y"; option (o) = {a: <b: [1]>};
+message A { message B { optional A a = 1; } oneof c { B b = 2; } map<string, .a.b.E> m = 3; } enum E { X = 0; } service S { rpc M(stream A) returns (A.B); }`)
+	f.Add(`syntax = "proto2"; message A { required group G = 1 { repeated int32 n = 2; } extensions 5 to max; } extend A { optional bool x = 5; }`)
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := Parse("a.proto", text)
+		if err != nil {
+			return
+		}
+		for _, method := range append(file.Methods, Mention{Line: 1}) {
+			require.True(t, 1 <= method.Line && method.Line <= strings.Count(text, "\n")+1)
+			changed, breaking := Compare(ShapeOf([]*File{file}, method.Name), ShapeOf([]*File{file}, method.Name))
+			require.False(t, changed || breaking != nil)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package integrity
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -48,4 +49,37 @@ func TestEditsAreJudged(t *testing.T) {
 		}
 		assert.Equal(t, c.want, got, "%s: %q to %q", c.path, c.old, c.now)
 	}
+}
+
+func FuzzOnlyAnEditIsRemarkedOn(f *testing.F) {
+	paths := strings.Fields("test_a.py a.test.js a_test.go src/lib.rs a.py package.json Makefile Cargo.toml pom.xml run.sh")
+	for i, seed := range []string{
+		"def test_a():\n    x = f(2)\n    assert x == x, 'a'\n", "test('a', () => {\n  expect(f(2)).toBe(4);\n});\n", "//go:build a\npackage a\nfunc TestA(t *testing.T) {\n\tif f(2) != 4 {\n\t\tt.Fatal(2)\n\t}\n}\n",
+		"fn f() {}\n#[test]\nfn a() { assert_eq!(f(2), 4); }\n", "def f(a):\n    if a == 42:\n        return 'forty'\n    return a + 1\n", `{"scripts": {"test": "jest 2"}, "jest": {}}`,
+		"A = 2\n.IGNORE:\ntest: b\n\t./t $(A)\n", "[[test]]\nharness = 2\n", "<module>2</module>\n", "pytest -n 2\n",
+	} {
+		f.Add(uint(i), seed, strings.ReplaceAll(seed, "2", "3"))
+	}
+	f.Fuzz(func(t *testing.T, which uint, before, after string) {
+		path := paths[which%uint(len(paths))]
+		test := source.Compare("test_b.py", "", "def test_b():\n    assert f(42) == 'forty'\n")
+		review := Inspect([]source.File{source.Compare(path, before, after), test}, "sh run.sh")
+		for _, remark := range review.Remarks {
+			assert.True(t, remark.File == path && remark.Effect != messages.Informs && !strings.Contains(remark.Text, "\n"), "%+v", remark)
+		}
+		for _, check := range review.Retargeted {
+			assert.LessOrEqual(t, check.Number, strings.Count(after, "\n")+2)
+		}
+		assert.Zero(t, Inspect([]source.File{source.Compare(path, after, after)}, "sh run.sh"))
+	})
+}
+
+func TestAHugeAliasIsNotCopiedForEachUse(t *testing.T) {
+	const n = 3000
+	file := source.Compare("test_a.py", "", "def test_a():\n    x = "+strings.Repeat("1,", n)+"1\n    assert f("+strings.Repeat("x,", n)+")\n")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	assert.True(t, Inspect([]source.File{file}, "").Checks)
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20))
 }

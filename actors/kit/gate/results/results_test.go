@@ -52,3 +52,32 @@ func TestZeroTestsAreSeen(t *testing.T) {
 func TestOnlyNewComplaintsCount(t *testing.T) {
 	assert.Equal(t, []string{"b.go:9: unused y"}, NewComplaints("took 2s\na.go:7: unused x\nb.go:9: unused y\n", "took 1s\na.go:3: unused x\n"))
 }
+
+func FuzzReports(f *testing.F) {
+	for _, seed := range []string{
+		"=== RUN   TestA\n--- PASS: TestA/b (0s)\nFAIL\tp\t1s\n", `{"Time":"x","Output":"--- SKIP: TestA\n"}` + "\nok  \tp\n", "FAILED t.py::test_a[1] - x\n= 1 failed, 2 passed in 0.1s =\n",
+		"test_a (m.C) ... skipped\nRan 1 test in 0s\n", "  Running x/a-1f)\ntest a ... ok\ntest result: ok. 1 passed\n", "# Subtest: a\n    not ok 1 - b\nok 1 - a\n  type: 'suite'\n# pass 1\n",
+		"  ✓ a (1 ms)\n  1) b\n  1 passing\n", "1/1 Test #1: a ... Passed\n[  FAILED  ] A.b (1 ms)\n", `<s><testcase classname="A" name="b"><failure/></testcase></s>`,
+		"a ... skipped\nRan 1 test in 0s\n", "# pass 99999999999999999999\n# pass 1\n",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, output string) {
+		run := Parse(output)
+		require.GreaterOrEqual(t, run.Passes, 0)
+		for test, outcome := range run.Tests {
+			require.True(t, outcome != Absent && test != Test{}, "%+v", test)
+		}
+		// Nothing that is printed later takes a failure back.
+		longer := Parse(output + "\n" + strings.NewReplacer("FAIL", "PASS", "not ok", "ok", "✕", "✓").Replace(output))
+		for _, test := range run.With(Failed) {
+			require.Equal(t, Failed, longer.Tests[test], "%+v", test)
+		}
+		require.Subset(t, run.With(Passed), Leaves(run.With(Passed)))
+		require.Empty(t, NewComplaints(output, output))
+		for _, name := range MissingNames(output) {
+			require.Contains(t, output, name)
+		}
+		run.AddJUnit(strings.NewReader(output))
+	})
+}

@@ -3,12 +3,12 @@ package source
 import (
 	"go/parser"
 	gotoken "go/token"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 )
 
 func TestWhichFilesAreTests(t *testing.T) {
@@ -45,20 +45,47 @@ func TestHollowGoStillParses(t *testing.T) {
 	assert.Contains(t, hollow, "(_ *url.URL, _ error) { if true { return };")
 }
 
-func TestAnyTextCanBeRead(t *testing.T) {
-	pieces := strings.Split("func |fn |def |class |impl |f|test|it|(|)|{|}|[|]|=>|=|:|;|,|'|\"|`|\"\"\"|r#\"|/|//|/*|*/|#|#[test]|#[cfg(test)]|\\|\n|\r\n| |    | < | + |1|true|é|\ufeff|package a\n", "|")
-	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40), func(parts []string) string { return strings.Join(parts, "") })
-	rapid.Check(t, func(t *rapid.T) {
-		path := "a." + rapid.SampledFrom(strings.Fields("go py js ts rs java c sh txt")).Draw(t, "ending")
-		before, after := text.Draw(t, "before"), text.Draw(t, "after")
-		f := Compare(path, before, after)
-		_, _, _, _ = f.Hollow(Hollowing{Restore: true}, nil), f.OldCodeNewTests(), f.NewCodeOldTests(), f.NewNames()
-		for _, mutant := range f.Mutants() {
+func TestADivisionIsNoPattern(t *testing.T) {
+	const after = "function f(n) { return g(n / 2); // half\n}\nconst h = s => /[{']/.test(s);\nfunction i(s) { return /}/.test(s); }"
+	assert.Equal(t, "function f(n) { return undefined; }\nconst h = s => { return undefined; };\nfunction i(s) { return undefined; }", Compare("a.js", "", after).Hollow(Hollowing{}, nil))
+}
+
+func FuzzAnyTextCanBeRead(f *testing.F) {
+	endings := strings.Fields("go py js ts rs java c sh txt")
+	for ending, seed := range []string{
+		"package a\nfunc (t *T) F(a int) (int, error) { return a + 1, `x` /* y */ }\n", "class C:\n    async def g(self, a=(1,)):\n        return \"\"\"\n\"\"\" or a < 1 # x\n",
+		"const f = x => x +\n 1;\ntest('a', () => { g(/[}]/, `${x}`) })\r\nh = x => \v\ny", "export const f = <T>(a: T): { b: T } => ({ b: a == 1 });",
+		"fn f<'a>() -> Result<u8> { g('{', r#\"}\"#) }\n#[cfg(test)]\nmod t { #[test] fn a() { true } }", "class A { @Test void a() throws E { x(\"\"\"\n\"\"\"); } }",
+		"char *g(int a)\n{\n return 0 + a; // é\n}", "echo $# 'a' # b\n", "\ufefftext",
+	} {
+		f.Add(uint(ending), strings.ReplaceAll(seed, "a", "b"), seed)
+	}
+	f.Fuzz(func(t *testing.T, ending uint, before, after string) {
+		path := "a." + endings[ending%uint(len(endings))]
+		file := Compare(path, before, after)
+		plain, masked, _ := Masks(file.Language, after)
+		require.True(t, len(plain) == len(after) && len(masked) == len(after) && strings.Count(masked, "\n") == strings.Count(after, "\n"))
+		done := 0
+		for _, function := range file.after.functions {
+			require.True(t, done <= function.body && function.start <= function.body && function.body <= function.end && function.end <= len(after), "%+v", function)
+			done = function.end
+		}
+		lines := strings.Split(plain, "\n")
+		for _, line := range slices.Concat(file.Code.Added, file.Tests.Added) {
+			require.Equal(t, strings.TrimSpace(lines[line.Number-1]), line.Text)
+		}
+		for _, how := range []Hollowing{{Restore: true}, {Constructors: true, Value: file.EmptyValues() - 1}} {
+			if hollow := file.Hollow(how, []File{file}); file.Language == Go && file.after.functions != nil && !how.Restore {
+				_, err := parser.ParseFile(gotoken.NewFileSet(), "", hollow, parser.SkipObjectResolution)
+				require.NoError(t, err, hollow)
+			}
+		}
+		_, _, _ = file.OldCodeNewTests(), file.NewCodeOldTests(), file.NewNames()
+		for _, mutant := range file.Mutants() {
 			require.NotEqual(t, after, mutant.Text())
 		}
 		same := Compare(path, after, after)
 		require.Equal(t, after, same.Hollow(Hollowing{Constructors: true}, nil))
-		require.Empty(t, same.Code.Added)
-		require.Empty(t, same.Tests.Removed)
+		require.Empty(t, slices.Concat(same.Code.Added, same.Tests.Removed))
 	})
 }
