@@ -22,6 +22,8 @@ type codeFile struct {
 	// assigned is read when a name is first needed, and constants are the names worked out so far.
 	assigned  map[string][]span
 	constants map[string]value
+	// depth counts the names that are being followed.
+	depth int
 }
 
 // span is a part of the file.
@@ -182,9 +184,11 @@ func (c *codeFile) constant(name string) value {
 	}
 	if known, done := c.constants[name]; done {
 		return known
-	} else if len(c.assigned[name]) == 0 {
+	} else if len(c.assigned[name]) == 0 || c.depth > deepestExpression {
 		return unknown()
 	}
+	c.depth++
+	defer func() { c.depth-- }()
 	c.constants[name] = unknown() // it may be given by itself
 	if values := slices.Compact(c.valuesOf(c.assigned[name])); len(values) == 1 {
 		c.constants[name] = values[0].named()

@@ -18,7 +18,7 @@ func (s *Spec) Without(operation Operation) (file, text string) {
 		// YAML would read a path with nothing under it as null.
 		file, owner, name = s.root.file, yamls.Get(s.root.node, "paths"), operation.Path
 	}
-	lines := slices.Collect(strings.Lines(s.files[file].text))
+	lines := slices.Collect(strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s.files[file].text)))
 	for key := range yamls.Entries(owner) {
 		if key.Value == name && owner.Style&yaml.FlowStyle != 0 {
 			column := len(string([]rune(lines[key.Line-1])[:key.Column-1]))

@@ -20,9 +20,12 @@ const MaxDepth = 100
 // surrogate is half of a character in JSON, which YAML refuses.
 var surrogate = lazy.Regexp(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
 
+// oddBreak ends a line for the YAML library, and for no editor.
+var oddBreak = strings.NewReplacer("\u0085", " ", "\u2028", " ", "\u2029", " ")
+
 // Parse returns the top node of each document. Aliases are not expanded.
 func Parse(text string) (documents []*yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(surrogate().ReplaceAllLiteralString(text, `\uFFFD`))); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(surrogate().ReplaceAllLiteralString(oddBreak.Replace(text), `\uFFFD`))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil

@@ -76,7 +76,7 @@ func FuzzOnlyAnEditIsRemarkedOn(f *testing.F) {
 
 func TestAHugeAliasIsNotCopiedForEachUse(t *testing.T) {
 	const n = 3000
-	file := source.Compare("test_a.py", "", "def test_a():\n    x = "+strings.Repeat("1,", n)+"1\n    assert f("+strings.Repeat("x,", n)+")\n")
+	file := source.Compare("test_a.py", "", "def test_a():\n    x = "+strings.Repeat("2+", n)+"1\n    assert "+strings.Repeat("x + ", n)+"1\n")
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	assert.True(t, Inspect([]source.File{file}, "").Checks)

@@ -206,8 +206,10 @@ func isTautology(written []string, aliases map[string][]string) bool {
 	const longest = 400
 	var all []string
 	for _, piece := range written {
-		if value, ok := aliases[piece]; ok {
-			all = append(all, value...)
+		if len(all) > 2*longest {
+			break // no comparison below reaches further
+		} else if value, ok := aliases[piece]; ok {
+			all = append(all, value[:min(len(value), 2*longest)]...)
 		} else {
 			all = append(all, piece)
 		}

@@ -24,8 +24,8 @@ func outcomeOf(word string) Outcome {
 }
 
 func number(digits string) int {
-	n, _ := strconv.Atoi(digits) // an empty group is 0
-	return n
+	n, _ := strconv.ParseInt(digits, 10, 32) // an empty group is 0, and no sum of the largest overflows
+	return int(n)
 }
 
 var (
@@ -98,7 +98,7 @@ func unittest(run *Run) func(string) {
 				pending[last] = Failed
 			}
 		}
-		if strings.Contains(line, " ... skipped") || strings.HasSuffix(line, " ... expected failure") {
+		if last.Name != "" && (strings.Contains(line, " ... skipped") || strings.HasSuffix(line, " ... expected failure")) {
 			pending[last] = Skipped
 		} else if unittestTotal.In(line) {
 			for test, outcome := range pending {

@@ -107,14 +107,10 @@ func surplus(these, those []Line) (extra []Line) {
 }
 
 // Had reports whether the file had a function of that name before the change.
-func (f File) Had(name string) bool { return f.before.declares(name) }
+func (f File) Had(name string) bool { return f.before.names[name] }
 
 // Has is Had for after it.
-func (f File) Has(name string) bool { return f.after.declares(name) }
-
-func (d document) declares(name string) bool {
-	return slices.ContainsFunc(d.functions, func(f function) bool { return f.name == name })
-}
+func (f File) Has(name string) bool { return f.after.names[name] }
 
 // Body returns a function as it is after the change, masked.
 func (f File) Body(name string) string {

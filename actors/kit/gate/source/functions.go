@@ -32,6 +32,8 @@ type document struct {
 	text, plain, masked string
 	closing             map[int]int
 	functions           []function
+	// names are those of the functions.
+	names map[string]bool
 }
 
 // A header is looked for within this many bytes, so that reading takes linear time.
@@ -50,6 +52,10 @@ func read(language Language, text string) document {
 	default:
 		d.closing = pairs(d.masked)
 		d.functions = d.bracedFunctions()
+	}
+	d.names = make(map[string]bool, len(d.functions))
+	for _, f := range d.functions {
+		d.names[f.name] = true
 	}
 	return d
 }
@@ -233,7 +239,7 @@ func (d document) withEnd(f function) (function, bool) {
 			f.end = closed
 		} else if d.masked[f.end] == '\n' {
 			sofar, rest := strings.TrimSpace(d.masked[f.body:f.end]), strings.TrimSpace(d.masked[f.end:min(len(d.masked), f.end+longestHeader)])
-			if rest == "" || !strings.ContainsAny(sofar[len(sofar)-1:]+rest[:1], ".?:+-*/|&=") {
+			if rest == "" || !strings.ContainsAny(sofar[max(0, len(sofar)-1):]+rest[:1], ".?:+-*/|&=") {
 				break
 			}
 		}

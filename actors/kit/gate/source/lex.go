@@ -3,6 +3,7 @@
 package source
 
 import (
+	"bytes"
 	"strings"
 
 	"bcode/actors/kit/lazy"
@@ -11,7 +12,9 @@ import (
 var (
 	rustRawString = lazy.Regexp(`^r(#*)"`)
 	rustCharacter = lazy.Regexp(`^'(\\[^\n][^'\n]{0,8}|[^\\'\n])'`)
-	jsPattern     = lazy.Regexp(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\[\n])+/`)
+	// After these a slash starts a pattern, and does not divide.
+	wantsValue = lazy.Regexp(`(^|[(,=:\[!&|?{;]|=>|\breturn)$`)
+	jsPattern  = lazy.Regexp(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\[\n])+/`)
 )
 
 // lex returns two texts of the same length as text. Both have blanks for its
@@ -21,12 +24,13 @@ func lex(language Language, text string) (plain, masked string) {
 		return text, text
 	}
 	plainBytes, maskedBytes := []byte(text), []byte(text)
-	var previous byte = '\n'
+	// code is up to the last byte that is no blank and no comment.
+	var code []byte
 	for i := 0; i < len(text); {
-		length, isComment := token(language, text[i:], previous)
+		length, isComment := token(language, text[i:], code)
 		if length == 0 {
 			if text[i] > ' ' {
-				previous = text[i]
+				code = maskedBytes[:i+1]
 			}
 			i++
 			continue
@@ -37,7 +41,7 @@ func lex(language Language, text string) (plain, masked string) {
 			case isComment:
 				plainBytes[i], maskedBytes[i] = ' ', ' '
 			default:
-				maskedBytes[i], previous = '"', '"'
+				maskedBytes[i], code = '"', maskedBytes[:i+1]
 			}
 		}
 	}
@@ -45,15 +49,15 @@ func lex(language Language, text string) (plain, masked string) {
 }
 
 // token returns the length of the comment or string that rest starts with, or 0.
-func token(language Language, rest string, previous byte) (length int, isComment bool) {
+func token(language Language, rest string, code []byte) (length int, isComment bool) {
 	const longestShort = 300
 	hashComments, head := language == Python || language == Script, rest[:min(len(rest), longestShort)]
 	switch first := rest[0]; {
-	case first == '#' && hashComments && previous != '$', strings.HasPrefix(rest, "//") && !hashComments:
+	case first == '#' && hashComments && !bytes.HasSuffix(code, []byte("$")), strings.HasPrefix(rest, "//") && !hashComments:
 		return through(rest, 1, "\n", false), true
 	case strings.HasPrefix(rest, "/*") && !hashComments:
 		return through(rest, 2, "*/", false), true
-	case first == '/' && language.isJS() && strings.IndexByte("(,=:[!&|?{;n", previous) >= 0:
+	case first == '/' && language.isJS() && wantsValue().Match(code[max(0, len(code)-len(" return")):]):
 		return len(jsPattern().FindString(head)), false
 	case first == 'r' && language == Rust && len(rest) > 1 && (rest[1] == '"' || rest[1] == '#'):
 		if opening := rustRawString.Groups(head); opening != nil {
