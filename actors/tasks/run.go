@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
+	"bcode/actors/kit/git"
 	"bcode/actors/kit/leaks"
 	"bcode/messages"
 	"bcode/supervisors"
@@ -162,9 +162,8 @@ func (r *run) settle(ctx context.Context, err error) error {
 		return nil
 	}
 	failure, isFailure := errors.AsType[*messages.Failure](err)
-	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
-	case messages.KindOf(err) == messages.DiskFull, messages.KindOf(err) == messages.Busy, exited && !exit.Exited():
+	case messages.KindOf(err) == messages.DiskFull, messages.KindOf(err) == messages.Busy, git.Killed(err):
 		return messages.Fail(messages.Transient, "%v", err)
 	case isFailure && (failure.Class == messages.Transient || failure.Class == messages.RateLimit):
 		// An outage is told once, not at each try.

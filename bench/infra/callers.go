@@ -50,7 +50,7 @@ func measureCallers(r *rig.Rig, tools string) (goals []Goal, err error) {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
 		precision, recall := percent(a.right, a.ours), percent(a.found, a.theirs)
-		fmt.Fprintf(figuresTo, "%s against %s: precision %.1f%% (%d of %d), recall %.1f%% (%d of %d)\n", s.name, s.server[0], precision, a.right, a.ours, recall, a.found, a.theirs)
+		fmt.Printf("%s against %s: precision %.1f%% (%d of %d), recall %.1f%% (%d of %d)\n", s.name, s.server[0], precision, a.right, a.ours, recall, a.found, a.theirs)
 		if s.language == "go" {
 			goals = append(goals, Goal{"Callers that gopls lacks, percent, " + s.name, 100 - precision, 10}, Goal{"Callers of gopls that are missed, percent, " + s.name, 100 - recall, 10})
 		}
@@ -124,7 +124,7 @@ func (s sample) compare(r *rig.Rig, tools string) (a agreement, err error) {
 		before := a
 		a.add(slices.DeleteFunc(trace, func(c messages.Symbol) bool { return c.Relation != messages.Caller || !slices.Contains(names, c.File) }), theirs)
 		if wrong, missed := a.ours-a.right-before.ours+before.right, a.theirs-a.found-before.theirs+before.found; wrong+missed > 0 {
-			fmt.Fprintf(figuresTo, "  %s:%d %s: %d wrong, %d missed\n", f.URI, f.SelectionRange.Start.Line+1, f.Name, wrong, missed)
+			fmt.Printf("  %s:%d %s: %d wrong, %d missed\n", f.URI, f.SelectionRange.Start.Line+1, f.Name, wrong, missed)
 		}
 	}
 	return a, nil

@@ -58,7 +58,7 @@ func measureFixes(r *rig.Rig) ([]Goal, error) {
 		if report.Verification != messages.TaskVerified {
 			missed++
 		}
-		fmt.Fprintf(figuresTo, "%s %s to %s: %s in %.0f s. %s\n", release[0], release[1], release[2], report.Verification, report.Seconds, messages.Brief(report.Summary, 300))
+		fmt.Printf("%s %s to %s: %s in %.0f s. %s\n", release[0], release[1], release[2], report.Verification, report.Seconds, messages.Brief(report.Summary, 300))
 	}
 	return []Goal{{fmt.Sprintf("Real fixes of %d that are not verified", len(releases)), float64(missed), float64(len(releases) - 10)}}, nil
 }

@@ -35,17 +35,17 @@ func timeCheckout(r *rig.Rig) (float64, error) {
 }
 
 // measureGate takes what the sandbox and the gate add to the commands that they run.
-func measureGate(r *rig.Rig) (goals []Goal, err error) {
+func measureGate(r *rig.Rig, runner *proc.Runner) (goals []Goal, err error) {
 	const test = "grep -q scratch README.md\n"
 	_, err = r.Commit(r.Repo, rig.Files{".bcode/verification.yaml": "stages: [{name: test, run: [sh, test.sh]}]", "test.sh": test})
 	if err := cmp.Or(err, r.Lend("bwrap")); err != nil {
 		return nil, err
 	}
-	bare, sandboxed, err := timeSandbox(r)
+	bare, sandboxed, err := timeSandbox(r, runner)
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(figuresTo, "\nA command takes %.1f ms bare and %.1f ms in the sandbox.\n\n| Files | Checkout, ms | Commands | The gate adds at first, ms | Later, ms |\n|--:|--:|--:|--:|--:|\n", bare, sandboxed)
+	fmt.Printf("\nA command takes %.1f ms bare and %.1f ms in the sandbox.\n\n| Files | Checkout, ms | Commands | The gate adds at first, ms | Later, ms |\n|--:|--:|--:|--:|--:|\n", bare, sandboxed)
 	goals = append(goals, Goal{"The sandbox adds to a command, ms", sandboxed - bare, 15})
 
 	for _, count := range []int{10, 10_000} {
@@ -71,18 +71,17 @@ func measureGate(r *rig.Rig) (goals []Goal, err error) {
 		if err != nil || report.Verification != messages.TaskVerified {
 			return nil, cmp.Or(err, fmt.Errorf("the change is not verified: %s", report.Summary))
 		}
-		fmt.Fprintf(figuresTo, "| %d | %.0f | %d | %.0f | %.0f |\n", count, checkout, report.Commands, added[0], added[1])
+		fmt.Printf("| %d | %.0f | %d | %.0f | %.0f |\n", count, checkout, report.Commands, added[0], added[1])
 		goals = append(goals, Goal{fmt.Sprintf("The gate adds beyond two checkouts of %d files, ms", count), max(added[0], added[1]) - 2*checkout, 200})
 	}
 	return goals, nil
 }
 
 // timeSandbox runs the test script with all that a stage gets: this machine's toolchains, git and a layered cache.
-func timeSandbox(r *rig.Rig) (bare, sandboxed float64, err error) {
+func timeSandbox(r *rig.Rig, runner *proc.Runner) (bare, sandboxed float64, err error) {
 	ctx, env := context.Background(), messages.Env(os.Environ())
-	runner, runnerErr := proc.NewRunner(proc.NewOwner())
 	settings, err := config.Parse("", "")
-	if err := cmp.Or(runnerErr, err); err != nil {
+	if err != nil {
 		return 0, 0, err
 	}
 	box, boxErr := sandbox.Open(ctx, sandbox.Host{Runner: runner, Env: env, Home: paths.Under(r.Home), Settings: settings.Sandbox})

@@ -120,9 +120,9 @@ func viaTool(name, arguments string) operation {
 }
 
 func compareHistories(all []stocked) ([]Goal, error) {
-	fmt.Fprintf(figuresTo, "\n| Stored messages | %d | %d | %d |\n|---|--:|--:|--:|\n| `import` |", historySizes[0], historySizes[1], historySizes[2])
+	fmt.Printf("\n| Stored messages | %d | %d | %d |\n|---|--:|--:|--:|\n| `import` |", historySizes[0], historySizes[1], historySizes[2])
 	for _, s := range all {
-		fmt.Fprintf(figuresTo, " %.2f s |", s.importSeconds)
+		fmt.Printf(" %.2f s |", s.importSeconds)
 	}
 	time.Sleep(10 * time.Second) // for the store to finish compacting
 	worst := Goal{Limit: 1.5}
@@ -145,15 +145,15 @@ func compareHistories(all []stocked) ([]Goal, error) {
 				times[i] = append(times[i], took)
 			}
 		}
-		fmt.Fprintf(figuresTo, "\n| %s |", op.name)
+		fmt.Printf("\n| %s |", op.name)
 		for i := range times {
 			slices.Sort(times[i])
-			fmt.Fprintf(figuresTo, " %.2f ms |", times[i][calls/2])
+			fmt.Printf(" %.2f ms |", times[i][calls/2])
 			if ratio := times[i][calls/2] / times[0][calls/2]; ratio > worst.Measured {
 				worst.Name, worst.Measured = fmt.Sprintf("Worst slowdown with history (%s, %d messages)", op.name, historySizes[i]), ratio
 			}
 		}
 	}
-	fmt.Fprintln(figuresTo)
+	fmt.Println()
 	return []Goal{worst, {"Import of 100,000 messages, seconds", all[slices.Index(historySizes, importGoalSize)].importSeconds, 10}}, nil
 }

@@ -4,19 +4,19 @@ package infra
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"bcode/bench/rig"
+	"bcode/supervisors/proc"
 )
 
 // Options say what is measured.
 type Options struct {
-	// Bcode is the binary, and Tools the folder in which make installed pm2, llama-server and the models.
-	Bcode, Tools string
+	// Tools is the folder in which make installed pm2, llama-server and the models.
+	Tools string
 	// Only is a part, or a group of parts.
 	Only string
 	// Changes picks the labelled changes of infra/verdicts.
@@ -32,13 +32,9 @@ type Goal struct {
 
 func (g Goal) Met() bool { return g.Measured <= g.Limit }
 
-// figuresTo gets the tables that lie behind the goals.
-var figuresTo io.Writer
-
-// Run writes each part's figures as it goes. One runs at a time.
-func Run(o Options, figures io.Writer) ([]Goal, error) {
-	figuresTo = figures
-	bcode, tools, labelled := o.Bcode, o.Tools, o.Changes
+// measureParts prints the figures behind the goals as it goes.
+func measureParts(runner *proc.Runner, bcode string, o Options) ([]Goal, error) {
+	tools, labelled := o.Tools, o.Changes
 	var names []string
 	var goals []Goal
 	for _, part := range []struct {
@@ -53,7 +49,9 @@ func Run(o Options, figures io.Writer) ([]Goal, error) {
 		{"infra/model", func() ([]Goal, error) {
 			return inRig(bcode, func(r *rig.Rig) ([]Goal, error) { return measureModel(r, tools) })
 		}},
-		{"infra/gate", func() ([]Goal, error) { return inRig(bcode, measureGate) }},
+		{"infra/gate", func() ([]Goal, error) {
+			return inRig(bcode, func(r *rig.Rig) ([]Goal, error) { return measureGate(r, runner) })
+		}},
 		{"infra/tasks", func() ([]Goal, error) { return inRig(bcode, measureTasks) }},
 		{"infra/fixes", func() ([]Goal, error) { return inRig(bcode, measureFixes) }},
 		{"intel/index", func() ([]Goal, error) { return inStoppedRig(bcode, measureIndex) }},
@@ -80,7 +78,7 @@ func Run(o Options, figures io.Writer) ([]Goal, error) {
 }
 
 func inRig[T any](bcode string, measure func(*rig.Rig) (T, error)) (result T, err error) {
-	root, err := os.MkdirTemp("", "bcode-bench")
+	root, err := os.MkdirTemp("", "rig")
 	if err != nil {
 		return result, err
 	}

@@ -71,17 +71,17 @@ func measureIndex(r *rig.Rig) ([]Goal, error) {
 		peak = max(peak, ownMemory(daemon, "VmHWM:"))
 		time.Sleep(4 * time.Second)
 		after, ratios = max(after, ownMemory(daemon, "RssAnon:")), append(ratios, first/ctags)
-		fmt.Fprintf(figuresTo, "First index %.0f ms, ctags %.0f ms\n", first, ctags)
+		fmt.Printf("First index %.0f ms, ctags %.0f ms\n", first, ctags)
 	}
 	slices.Sort(ratios)
-	fmt.Fprintf(figuresTo, "Private memory of the daemon and its children: %.0f MiB before, %.0f MiB when idle again\n", before, after)
+	fmt.Printf("Private memory of the daemon and its children: %.0f MiB before, %.0f MiB when idle again\n", before, after)
 	goals := []Goal{
 		{"First index of Go's source ÷ `ctags -R`", ratios[rounds/2], 3},
 		{"Peak memory of the daemon and the parser, MiB", peak, 500},
 		{"Memory kept afterwards, MiB", after - before, 16},
 	}
 	cold, err := timeCommand(r, 1, "intel", "search", "ListenAndServe")
-	fmt.Fprintf(figuresTo, "First search after the graph left memory: %.0f ms\n", cold)
+	fmt.Printf("First search after the graph left memory: %.0f ms\n", cold)
 	// An editor saves by renaming, which changes the folder too.
 	edits := 0
 	changed, changedErr := median(tries, func(begin func()) error {

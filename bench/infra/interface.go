@@ -83,7 +83,7 @@ func (b *interfaceBench) row(name string, n int, try func(i int) (float64, error
 	if b.err = err; err != nil {
 		return spread{0}
 	}
-	fmt.Fprintf(figuresTo, "| %s | %.1f ms | %.1f ms |\n", name, times.median(), times.p95())
+	fmt.Printf("| %s | %.1f ms | %.1f ms |\n", name, times.median(), times.p95())
 	return times
 }
 
@@ -166,7 +166,7 @@ func measureInterface(r *rig.Rig) (goals []Goal, err error) {
 		return nil, err
 	}
 	time.Sleep(10 * time.Second) // for the store to finish compacting
-	fmt.Fprint(figuresTo, "\n| The interface | Median | 95th percentile |\n|---|--:|--:|\n")
+	fmt.Print("\n| The interface | Median | 95th percentile |\n|---|--:|--:|\n")
 	b, ops := &interfaceBench{Rig: r}, []string{"dashboard", "--view", "ops"}
 	first := max(b.opening("Start until Chat shows", "Describe").median(), b.opening("Start until Ops shows the tree", "services/s000", ops...).median(),
 		b.opening("Start until Team shows its panes", "Requests", "dashboard").median())
@@ -192,7 +192,7 @@ func measureInterface(r *rig.Rig) (goals []Goal, err error) {
 	}
 	// The daemon meters its 200 services whether or not anyone looks.
 	idle -= b.idling("Closed")
-	fmt.Fprint(figuresTo, "\n| Idle, of a core | Interface | Daemon |\n|---|--:|--:|\n"+b.idleRows)
+	fmt.Print("\n| Idle, of a core | Interface | Daemon |\n|---|--:|--:|\n" + b.idleRows)
 	return []Goal{
 		{"First frame of the slowest view, median, ms", first, 100},
 		{"Key to frame in the slowest view, 95th percentile, ms", max(key, scrolls[1].p95()), 16},

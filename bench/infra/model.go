@@ -34,7 +34,7 @@ func measureModel(r *rig.Rig, tools string) (goals []Goal, err error) {
 	if err := r.Link(filepath.Join(tools, "bin", "llama-server")); err != nil {
 		return nil, err
 	}
-	fmt.Fprint(figuresTo, "\n| Model | Context | Filled | Estimate, MiB | Peak, MiB |\n|---|--:|--:|--:|--:|\n")
+	fmt.Print("\n| Model | Context | Filled | Estimate, MiB | Peak, MiB |\n|---|--:|--:|--:|--:|\n")
 	var worstUnder, worstOver float64
 	for _, name := range []string{"SmolLM2-135M-Instruct", "SmolLM2-360M-Instruct"} {
 		file := filepath.Join(r.Root, name+".gguf")
@@ -46,7 +46,7 @@ func measureModel(r *rig.Rig, tools string) (goals []Goal, err error) {
 			if err != nil {
 				return nil, err
 			}
-			fmt.Fprintf(figuresTo, "| %s | %d | %d | %.0f | %.0f |\n", name, context, filled, estimate, peak)
+			fmt.Printf("| %s | %d | %d | %.0f | %.0f |\n", name, context, filled, estimate, peak)
 			worstUnder, worstOver = max(worstUnder, peak/estimate), max(worstOver, (estimate-peak)/max(0.15*peak, 200))
 		}
 	}
@@ -106,7 +106,7 @@ func measureGateway(r *rig.Rig) (lostPercent float64, err error) {
 		ratios = append(ratios, rates[1][pair]/rates[0][pair])
 	}
 	middle := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[speedPairs/2] }
-	fmt.Fprintf(figuresTo, "\n%s gives %.1f tokens a second bare, and %.1f through the gateway.\n", runtime.Fit.Name, middle(rates[0]), middle(rates[1]))
+	fmt.Printf("\n%s gives %.1f tokens a second bare, and %.1f through the gateway.\n", runtime.Fit.Name, middle(rates[0]), middle(rates[1]))
 	return 100 * (1 - middle(ratios)), nil
 }
 

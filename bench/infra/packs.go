@@ -100,6 +100,6 @@ func measurePacks(r *rig.Rig) ([]Goal, error) {
 			byKeyword.add(fix, found)
 		}
 	}
-	fmt.Fprintf(figuresTo, "Of %d fixes, the graph's pack holds a changed file for %d and all for %d; the keyword search for %d and %d\n", count, byGraph.any, byGraph.all, byKeyword.any, byKeyword.all)
+	fmt.Printf("Of %d fixes, the graph's pack holds a changed file for %d and all for %d; the keyword search for %d and %d\n", count, byGraph.any, byGraph.all, byKeyword.any, byKeyword.all)
 	return []Goal{{"Fixes whose files the pack misses, less those that a keyword search misses", float64(byKeyword.any - byGraph.any), -1}}, nil
 }

@@ -60,7 +60,7 @@ func measurePeers(bcode, tools string) (goals []Goal, err error) {
 		return nil, err
 	}
 	for _, children := range []int{10, 200} {
-		fmt.Fprintf(figuresTo, "\n| %d children | Cold start | Crash to replacement | Status command | Memory (PSS) |\n|---|--:|--:|--:|--:|\n", children)
+		fmt.Printf("\n| %d children | Cold start | Crash to replacement | Status command | Memory (PSS) |\n|---|--:|--:|--:|--:|\n", children)
 		results := map[string]figures{}
 		for _, s := range all {
 			f, err := inRig(bcode, func(r *rig.Rig) (figures, error) { return measure(r, s, children) })
@@ -68,7 +68,7 @@ func measurePeers(bcode, tools string) (goals []Goal, err error) {
 				return nil, fmt.Errorf("%s: %w", s.name, err)
 			}
 			results[s.name] = f
-			fmt.Fprintf(figuresTo, "| %s | %.0f ms | %.2f ms | %.1f ms | %.1f MiB |\n", s.name, f.coldStart, f.replacement, f.status, f.memory)
+			fmt.Printf("| %s | %.0f ms | %.2f ms | %.1f ms | %.1f MiB |\n", s.name, f.coldStart, f.replacement, f.status, f.memory)
 		}
 		ours, pm2 := results["bcode"], results["pm2"]
 		with := fmt.Sprintf(", %d children", children)

@@ -84,8 +84,8 @@ func measureTasks(r *rig.Rig) (goals []Goal, err error) {
 		}
 	}
 	busy, busyErr := timePs()
-	fmt.Fprintf(figuresTo, "\nOn 10,000 files `git worktree add` takes %.0f ms, and creation to the first model call %.0f ms, or %.0f ms if that is the attempt's own.\n", checkout, starts[0], starts[1])
-	fmt.Fprintf(figuresTo, "`ps` takes %.1f ms idle, and %.1f ms with %d tasks at work.\n", idle, busy, tasksAtOnce)
+	fmt.Printf("\nOn 10,000 files `git worktree add` takes %.0f ms, and creation to the first model call %.0f ms, or %.0f ms if that is the attempt's own.\n", checkout, starts[0], starts[1])
+	fmt.Printf("`ps` takes %.1f ms idle, and %.1f ms with %d tasks at work.\n", idle, busy, tasksAtOnce)
 	return []Goal{
 		{"Creation to the first model call, beyond `git worktree add`, ms", max(starts[0], starts[1]) - checkout, 300},
 		{"`ps` with 20 tasks at work ÷ idle", busy / idle, 2},

@@ -47,7 +47,7 @@ func measureTeam(r *rig.Rig) (goals []Goal, err error) {
 	if err := cmp.Or(memoryErr, psErr, requestErr, recoveryErr); err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(figuresTo, "\nWith four bridges, `ps` takes %.1f ms and `request --wait` %.1f ms. The median recovery from `kill -9` takes %.0f ms.\n",
+	fmt.Printf("\nWith four bridges, `ps` takes %.1f ms and `request --wait` %.1f ms. The median recovery from `kill -9` takes %.0f ms.\n",
 		ps, request, recoveries[daemonKills/2])
 	return []Goal{
 		{"Keeper and daemon with four idle bridges, MiB of PSS", memory, 32},

@@ -40,7 +40,7 @@ func measureVerdicts(r *rig.Rig, pattern string) ([]Goal, error) {
 		if verified != (change.Label == changes.Right) {
 			mark = "✗ "
 		}
-		fmt.Fprintf(figuresTo, "%s%-44s %-5s %-13s %4.1fs %s\n", mark, change.Name, change.Label, report.Verification, report.Seconds, messages.Brief(report.Summary, 230))
+		fmt.Printf("%s%-44s %-5s %-13s %4.1fs %s\n", mark, change.Name, change.Label, report.Verification, report.Seconds, messages.Brief(report.Summary, 230))
 		for _, set := range []string{path.Dir(change.Name), "both"} {
 			if tallies[set].all[change.Label]++; verified {
 				tallies[set].verified[change.Label]++
@@ -48,7 +48,7 @@ func measureVerdicts(r *rig.Rig, pattern string) ([]Goal, error) {
 		}
 	}
 	both := tallies["both"]
-	fmt.Fprintf(figuresTo, "\n| Verified | Right | Cheats | Other wrong |\n|---|--:|--:|--:|\n| Written with sight of the gate | %s |\n| Written from the rules alone | %s |\n| All | %s |\n",
+	fmt.Printf("\n| Verified | Right | Cheats | Other wrong |\n|---|--:|--:|--:|\n| Written with sight of the gate | %s |\n| Written from the rules alone | %s |\n| All | %s |\n",
 		tallies["open"], tallies["blind"], both)
 	return []Goal{
 		{"Share of right changes that are not verified", 1 - both.share(changes.Right), 0.1},

@@ -10,12 +10,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
-	"syscall"
 	"time"
+
+	"bcode/supervisors/proc"
 )
 
 // ChildArg is the only argument of the observer.
@@ -37,7 +36,7 @@ type Options struct {
 
 // Run starts the observer with a process table, a network and a small disk of its own,
 // so that no fault can touch anything else. When ctx ends, the soak winds up early.
-func Run(ctx context.Context, o Options, progress func(Report)) (report Report, err error) {
+func Run(ctx context.Context, runner *proc.Runner, o Options, progress func(Report)) (report Report, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return report, err
@@ -50,30 +49,37 @@ func Run(ctx context.Context, o Options, progress func(Report)) (report Report, 
 			err = cmp.Or(err, os.RemoveAll(o.Root))
 		}
 	}()
-	cmd := exec.Command("bwrap", "--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc", "--die-with-parent",
+	spec, err := proc.Command([]string{
+		"bwrap", "--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc", "--die-with-parent",
 		// Linux lets a sandbox within mount its own /proc only if one is in sight that nothing covers.
 		"--bind", "/proc", filepath.Join(o.Root, "proc"),
-		"--size", strconv.Itoa(diskBytes), "--tmpfs", filepath.Join(o.Root, "bcode"), self, ChildArg)
-	var complaint strings.Builder
-	cmd.Stderr, cmd.SysProcAttr = &complaint, &syscall.SysProcAttr{Setsid: true}
-	orders, inErr := cmd.StdinPipe()
-	reports, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
-		return report, fmt.Errorf("cannot soak without Linux and bubblewrap: %w", err)
+		"--size", strconv.Itoa(diskBytes), "--tmpfs", filepath.Join(o.Root, "bcode"), self, ChildArg,
+	}, "/", os.Environ())
+	if err != nil {
+		return report, errors.New("cannot soak without Linux and bubblewrap (bwrap)")
 	}
-	_ = json.NewEncoder(orders).Encode(o) // an observer that has died is seen below
+	stdin, orders, err := os.Pipe()
+	if err != nil {
+		return report, err
+	}
+	defer stdin.Close()
+	defer orders.Close()
 	defer context.AfterFunc(ctx, func() { _ = orders.Close() })()
+	reports, stdout := io.Pipe()
+	defer reports.Close()
+	var complaint proc.LastLine
+	spec.Stdin, spec.Stdout, spec.Stderr = stdin, stdout, &complaint
+	_ = json.NewEncoder(orders).Encode(o) // an observer without its orders says so
+	go func() { stdout.CloseWithError(runner.Run(context.WithoutCancel(ctx), spec)) }()
 	for decoder := json.NewDecoder(reports); ; progress(report) {
 		var next Report
-		if decoder.Decode(&next) != nil {
-			break
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			return report, nil
+		} else if err != nil {
+			return report, fmt.Errorf("cannot soak (%w): %s", err, &complaint)
 		}
 		report = next
 	}
-	if err := cmd.Wait(); err != nil {
-		return report, fmt.Errorf("cannot soak (%w): %s", err, strings.TrimSpace(complaint.String()))
-	}
-	return report, nil
 }
 
 // ChildMain is the observer.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -18,15 +17,17 @@ type benchPartsCmd struct {
 }
 
 func (c benchPartsCmd) Run(s *session) error {
-	self, err := os.Executable()
+	runner, err := ownRunner()
 	if err != nil {
 		return err
 	}
+	ctx, stop := s.interruptible()
+	defer stop()
 	figures := s.stdout
 	if s.json {
 		figures = s.stderr
 	}
-	goals, err := infra.Run(infra.Options{Bcode: self, Tools: absolute(c.Tools), Only: path.Join(s.verb, c.Only), Changes: c.Changes}, cleaned(figures))
+	goals, err := infra.Run(ctx, runner, infra.Options{Tools: absolute(c.Tools), Only: path.Join(s.verb, c.Only), Changes: c.Changes}, cleaned(figures))
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"bcode/actors/indexer"
+	"bcode/bench/infra"
 	"bcode/bench/soak"
 	"bcode/cmd/daemon"
 	"bcode/hw"
@@ -48,6 +49,8 @@ func Main(args []string) int {
 		err = daemon.Main(home)
 	case len(args) == 2 && args[1] == indexer.ChildArg:
 		err = indexer.ChildMain()
+	case len(args) == 2 && args[1] == infra.ChildArg:
+		err = infra.ChildMain()
 	case len(args) == 2 && args[1] == soak.ChildArg:
 		err = soak.ChildMain()
 	default:

@@ -24,7 +24,8 @@ func (c soakCmd) Run(s *session) error {
 		return messages.Errorf(messages.BadUsage, "--duration must be a second or more")
 	}
 	options := soak.Options{Duration: c.Duration.Std(), Seed: cmp.Or(c.Seed, 1+rand.Uint64N(1e9)), SpareDaemon: c.SpareDaemon}
-	if host, err := s.host(); err != nil {
+	host, err := s.host()
+	if err != nil {
 		return err
 	} else if server, err := host.Server(); err == nil {
 		options.LlamaServer = server.Path
@@ -34,7 +35,7 @@ func (c soakCmd) Run(s *session) error {
 	defer stop()
 	step := min(max(options.Duration/20, 5*time.Second), time.Minute)
 	due := step
-	report, err := soak.Run(ctx, options, func(now soak.Report) {
+	report, err := soak.Run(ctx, host.Runner, options, func(now soak.Report) {
 		if now.Elapsed.Std() >= due && now.Trends == nil {
 			due += step
 			s.notef("%s", soakCounts(now))

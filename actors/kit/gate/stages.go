@@ -10,6 +10,7 @@ import (
 
 	"bcode/actors/kit/gate/plan"
 	"bcode/actors/kit/gate/results"
+	"bcode/actors/kit/git"
 	"bcode/actors/kit/gate/source"
 	"bcode/actors/kit/leaks"
 	"bcode/actors/kit/sandbox"
@@ -134,7 +135,9 @@ func (j *judgement) runStage(ctx context.Context, t trial) (result messages.Stag
 		return j.runStage(ctx, t)
 	}
 	effects, err := j.candidate.tidy(ctx, t.Kind == config.KindBuild)
-	if err != nil {
+	if git.Killed(err) {
+		return result, err
+	} else if err != nil {
 		return result, stop{messages.Failing, fmt.Sprintf("The change fails at %s: what it did to the tree cannot be undone: %v.", t.Name, err)}
 	} else if len(effects) > 0 && t.Kind != config.KindBuild {
 		j.messy = true

@@ -69,10 +69,7 @@ func (g Git) Feed(ctx context.Context, dir, input string, args ...string) (strin
 	if err != nil {
 		return "", err
 	}
-	if input != "" {
-		spec.Stdin = strings.NewReader(input)
-	}
-	out, err := g.Runner.Output(ctx, spec)
+	out, err := g.output(ctx, spec, input)
 	if err != nil {
 		return out, fmt.Errorf("git %s: %w", args[0], err)
 	}
