@@ -16,6 +16,7 @@ import (
 
 	"bcode/messages"
 	"bcode/supervisors"
+	"bcode/supervisors/keeper"
 )
 
 // slowClient is how long a client may stop reading a stream before it is dropped.
@@ -107,7 +108,7 @@ func (a API) Run(ctx context.Context, self *supervisors.Self) error {
 }
 
 func (d Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set(messages.VersionHeader, messages.Version)
+	w.Header().Set(messages.VersionHeader, keeper.Version())
 	if err := d.dispatch(w, r); err != nil {
 		w.WriteHeader(http.StatusConflict)
 		_ = json.NewEncoder(w).Encode(messages.Error{Kind: messages.KindOf(err), Message: err.Error()})
@@ -123,5 +124,5 @@ func (d Door) dispatch(w http.ResponseWriter, r *http.Request) error {
 			return route.serve(w, r)
 		}
 	}
-	return fmt.Errorf("cannot do that with the running daemon (%s), which has no call %q: run `bcode down`, then `bcode up`", messages.Version, r.URL.Path)
+	return fmt.Errorf("cannot do that with the running daemon (%s), which has no call %q: run `bcode up`", messages.Version, r.URL.Path)
 }

@@ -94,6 +94,9 @@ func TestClientSaysWhenDaemonIsAnotherVersion(t *testing.T) {
 	require.NoError(t, os.Remove(older))
 	u.kill(u.status(messages.Daemon).PID, syscall.SIGKILL)
 	u.eventually("a restart without the program's file", func() bool { return u.status(messages.Daemon).Restarts == 1 })
+
+	assert.Contains(t, u.exits(0, "up").Stderr, "Moving")
+	assert.Empty(t, u.exits(0, "ps").Stderr)
 }
 
 func TestWhatWasUpComesBackButNotAfterDown(t *testing.T) {

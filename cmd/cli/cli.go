@@ -53,6 +53,8 @@ func Main(args []string) int {
 		err = infra.ChildMain()
 	case len(args) == 2 && args[1] == soak.ChildArg:
 		err = soak.ChildMain()
+	case len(args) > 1 && args[1] == completeArg:
+		completeForShell(os.Stdout, args[2:])
 	default:
 		if args, err = unwrap(args); err == nil {
 			err = execute(&session{ctx: context.Background(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, args)
@@ -75,18 +77,28 @@ func Main(args []string) int {
 	}
 }
 
+const description = "Keeps coding agents and services alive and working together."
+
+// newParser knows the commands that args can mean.
+func newParser(flags *globals, args []string, options ...kong.Option) (*kong.Kong, error) {
+	parser, err := kong.New(flags, append(append(grammarFor(args), options...),
+		kong.Name("bcode"), kong.Description(description+" Beside the commands below it has: "+strings.Join(lesser, ", ")+"."),
+		kong.WithHyphenPrefixedParameters(true), kong.HelpOptions{Compact: true, NoExpandSubcommands: true})...)
+	if err != nil {
+		return nil, fmt.Errorf("internal error: %w", err)
+	}
+	return parser, nil
+}
+
 func execute(s *session, args []string) error {
 	if len(args) == 0 {
 		args = []string{"tui"}
 	}
 	var flags globals
 	helped := false
-	parser, err := kong.New(&flags, append(grammarFor(args),
-		kong.Name("bcode"), kong.Description("Keeps coding agents and services alive and working together. Beside the commands below it has: "+strings.Join(lesser, ", ")+"."),
-		kong.Writers(s.stdout, s.stderr), kong.Exit(func(int) { helped = true }),
-		kong.WithHyphenPrefixedParameters(true), kong.HelpOptions{Compact: true, NoExpandSubcommands: true})...)
+	parser, err := newParser(&flags, args, kong.Writers(s.stdout, s.stderr), kong.Exit(func(int) { helped = true }))
 	if err != nil {
-		return fmt.Errorf("internal error: %w", err)
+		return err
 	}
 	parsed, err := parser.Parse(respell(parser.Model.Node, args))
 	if helped {

@@ -93,12 +93,15 @@ var groups = []struct {
 		{"restore", "Go back to a backup.", of[restoreCmd]},
 		{"soak", "Run a scratch tree under load and faults, and check its promises.", of[soakCmd]},
 		{"doctor", "Check this machine, and say how to mend what is wrong.", of[doctorCmd]},
+		{"autostart", "Bring back what was up at each login.", of[autostartCmd]},
+		{"completion", "Print a shell's completion script.", of[completionCmd]},
+		{"manual", "Print the man page.", of[manualCmd]},
 		{"version", "Print the version.", of[versionCmd]},
 	}},
 }
 
 // lesser commands are only named in the main help, which would otherwise not fit a tall window.
-var lesser = strings.Fields("auto backup blocked done git-init language-servers latest quickstart resolve restart-team restore review route serena soak suggest version watch")
+var lesser = strings.Fields("auto backup blocked completion done git-init import language-servers latest manual quickstart resolve restart-team restore review route serena soak suggest version watch")
 
 // globals are the flags of every command.
 type globals struct {

@@ -82,7 +82,8 @@ func (s *session) newClient() *client.Client {
 		}
 		return keeper.DialOrStart(ctx, s.home, s.tied, func() (json.RawMessage, error) { return daemon.FirstMemo(s.home) })
 	}, func(version string) {
-		s.notef("the running daemon is version %s and this command is %s; to switch, run `bcode down`, then `bcode up`", cmp.Or(version, "unknown"), messages.Version)
+		mismatch := otherBuild(version)
+		s.notef("%s; %s", mismatch.Cause, mismatch.Hint)
 	})
 }
 

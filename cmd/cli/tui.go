@@ -9,9 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 
-	"github.com/alecthomas/kong"
 	"github.com/gdamore/tcell/v2"
 	"golang.org/x/sys/unix"
 
@@ -119,27 +117,4 @@ func (s *session) interfaceSettings() (ui.Settings, error) {
 		view.NoSandbox, view.Agents = settings.Sandbox.Kind == config.NoSandbox, append([]string{messages.BuiltIn}, settings.AgentNames()...)
 	}
 	return view, err
-}
-
-// complete reads the grammar, so that it knows every command and flag.
-func complete(words []string) (offers []ui.Word) {
-	parser, err := kong.New(&globals{}, grammarFor(words)...)
-	if err != nil {
-		return nil
-	}
-	node := parser.Model.Node
-	for _, word := range words {
-		if _, reached := descend(node, word); reached != nil {
-			node = reached
-		}
-	}
-	for _, child := range node.Children {
-		if !child.Hidden {
-			offers = append(offers, ui.Word{Text: child.Name, Help: child.Help})
-		}
-	}
-	for _, flag := range slices.Concat(cmp.Or(node.DefaultCmd, node).AllFlags(true)...) {
-		offers = append(offers, ui.Word{Text: "--" + flag.Name, Help: flag.Help})
-	}
-	return offers
 }

@@ -33,6 +33,9 @@ func (f teamFlags) command(action messages.Action) messages.Control {
 
 // bringUp starts or restarts the team and shows the whole tree.
 func (f teamFlags) bringUp(s *session, action messages.Action) error {
+	if err := s.moveToThisBuild(); err != nil {
+		return err
+	}
 	result, err := s.control(f.command(action))
 	if err != nil {
 		return err
@@ -56,16 +59,29 @@ func (c upCmd) Run(s *session) error {
 	if !c.Foreground {
 		return c.bringUp(s, messages.Start)
 	}
-	if conn, err := keeper.Dial(s.ctx, s.home); err == nil {
-		return errors.Join(errors.New("cannot run in the foreground: bcode is already running; run `bcode down` first"), conn.Close())
+	if s.daemonRuns() {
+		return errors.New("cannot run in the foreground: bcode is already running; run `bcode down` first")
 	}
+	s.tied = true
+	return s.stayWithTree(func() error { return c.bringUp(s, messages.Start) })
+}
+
+func (s *session) daemonRuns() bool {
+	conn, err := keeper.Dial(s.ctx, s.home)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+// stayWithTree calls start, and returns when the tree ends. A signal ends the tree.
+func (s *session) stayWithTree(start func() error) error {
 	interrupted, stop := signal.NotifyContext(s.ctx, syscall.SIGINT)
 	defer stop()
 	s.ctx, stop = signal.NotifyContext(interrupted, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	s.tied = true
 
-	err := c.bringUp(s, messages.Start)
+	err := start()
 	if err == nil || messages.KindOf(err) == messages.NeedsUser {
 		if err = keeper.AwaitEnd(s.ctx, s.home); err == nil && keeper.WasUp(s.home) {
 			err = errors.New("the tree ended without `bcode down`: see `bcode logs daemon`")

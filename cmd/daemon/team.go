@@ -52,7 +52,10 @@ func newTeam(d *daemon, keeper io.Writer, giveUp context.CancelCauseFunc) (*team
 		return nil, err
 	}
 	t := &team{daemon: d, keeper: keeper, giveUp: giveUp, inherited: inherited.Envs, applied: inherited.Config, members: map[string]*member{}}
-	return t, t.load(inherited.Config)
+	if t.load(inherited.Config) != nil {
+		return t, t.reload() // another build wrote the memo, and took keys that this one does not
+	}
+	return t, nil
 }
 
 // Config is the configuration as it was last read and found good.

@@ -94,6 +94,9 @@ func (p Paths) TreeLock() string { return filepath.Join(p.State, "tree.lock") }
 // KeeperLock is held by the keeper alone, so the kernel can name its pid.
 func (p Paths) KeeperLock() string { return filepath.Join(p.State, "keeper.lock") }
 
+// Successor names the program that the keeper is to hand over to, until the keeper has read it.
+func (p Paths) Successor() string { return filepath.Join(p.State, "successor") }
+
 // UpMark exists from a start until `down`. While it does, what was up comes back.
 func (p Paths) UpMark() string { return filepath.Join(p.State, "up") }
 

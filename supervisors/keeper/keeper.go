@@ -56,6 +56,7 @@ func Main(home paths.Paths) error {
 	if err != nil {
 		return err
 	}
+	serving := untilMoved(ctx, home)
 	presence, err := announce(home)
 	if err != nil {
 		return err
@@ -70,10 +71,10 @@ func Main(home paths.Paths) error {
 
 	log := logs.NewDir(home.Logs).For(messages.Daemon)
 	var history messages.History
-	for wake.Sleep(ctx, time.Until(history.Until)) && link.HomeExists() {
-		err := link.runDaemon(ctx, runner, log)
+	for wake.Sleep(serving, time.Until(history.Until)) && link.HomeExists() {
+		err := link.runDaemon(serving, runner, log)
 		runner.Sweep()
-		if ctx.Err() != nil {
+		if serving.Err() != nil {
 			break
 		}
 		failure := messages.Fail(messages.Crash, "%v", err)
@@ -82,6 +83,10 @@ func Main(home paths.Paths) error {
 			link.Deaths = append(link.Deaths, failure.Cause)
 		}
 		history = policy.ForCore().Fail(history, *failure, time.Now(), rand.Float64())
+	}
+	if next, moved := errors.AsType[successor](context.Cause(serving)); moved && ctx.Err() == nil {
+		log.Notef("%v", next)
+		return link.handOver(ctx, next, presence)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -29,11 +30,14 @@ type Link struct {
 	home     paths.Paths
 	lock     *os.File
 	lifeline *os.File
+	// program, if set, is started in place of this one.
+	program string
 }
 
 // Inherit reads the link that this process was started with.
 func Inherit(home paths.Paths) (*Link, error) {
 	proc.Rename("bcode")
+	_, _ = origin() // while the file is still in place
 	link := &Link{home: home, lock: inherit(lockFD), Socket: inherit(socketFD), lifeline: inherit(handoffFD)}
 	if !link.HomeExists() {
 		return nil, fmt.Errorf("cannot run %s by hand: use `bcode up`", os.Args[1])
@@ -70,7 +74,7 @@ func (l *Link) pass(role string, start func(proc.Spec) error) (*os.File, error) 
 		return nil, err
 	}
 	name, _ := os.Executable() // only for process lists
-	err = start(proc.Spec{Path: self, Argv: []string{name, role}, Dir: "/", Env: os.Environ(), Files: []*os.File{l.lock, l.Socket, reader}})
+	err = start(proc.Spec{Path: cmp.Or(l.program, self), Argv: []string{cmp.Or(l.program, name), role}, Dir: "/", Env: os.Environ(), Files: []*os.File{l.lock, l.Socket, reader}})
 	_ = reader.Close()
 	if err != nil {
 		_ = writer.Close()
