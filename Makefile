@@ -23,10 +23,58 @@ VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' messages/api.go)
 COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
 STAMP   := $(if $(COMMIT),-X bcode/messages.Version=$(VERSION)+$(COMMIT))
 
-.PHONY: build up test lint agents agents-ci toolchains servers test-agents test-outage bench pictures
+.PHONY: build install uninstall dist docs up test lint agents agents-ci toolchains servers test-agents test-outage bench pictures
 
 build:
 	$(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o bin/bcode ./cmd/bcode
+
+PREFIX ?= $(HOME)/.local
+
+install:
+	./install.sh --prefix '$(PREFIX)'
+
+uninstall:
+	./install.sh --prefix '$(PREFIX)' --uninstall
+
+# Both packages are for this machine's system and CPU, since the parsers need cgo.
+ARCHIVE = bcode-$(VERSION)-$(shell $(GO) env GOOS)-$(shell $(GO) env GOARCH)
+
+dist: build
+	rm -rf dist && mkdir -p dist/$(ARCHIVE)/bin
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md install.sh docs examples dist/$(ARCHIVE)
+	cp bin/bcode dist/$(ARCHIVE)/bin
+	chmod -R u=rwX,go=rX dist
+	tar -C dist -czf dist/$(ARCHIVE).tar.gz --owner=0 --group=0 $(ARCHIVE)
+	@if command -v dpkg-deb >/dev/null; then $(MAKE) --no-print-directory deb; else echo "There is no dpkg-deb here, so no .deb is made."; fi
+	rm -r dist/$(ARCHIVE)
+
+define CONTROL
+Package: bcode
+Version: $(VERSION)
+Architecture: $(shell dpkg --print-architecture)
+Maintainer: The bcode maintainers
+Section: devel
+Priority: optional
+Installed-Size: $(shell du -sk dist/$(ARCHIVE) | cut -f1)
+Depends: git (>= 1:2.32), $(shell grep -aoE 'GLIBC_2\.[0-9]+' bin/bcode | sort -V | sed -n '$$s/GLIBC_\(.*\)/libc6 (>= \1),/p') bubblewrap
+Description: supervisor tree for coding agents
+ Keeps coding agents and services alive and working together, and has
+ their changes verified in a sandbox.
+endef
+
+# A step of dist. Debian's zsh reads vendor-completions, and no site-functions under /usr/share.
+.PHONY: deb
+deb:
+	$(file >dist/control,$(CONTROL))
+	dist/$(ARCHIVE)/install.sh --prefix dist/deb/usr >/dev/null
+	mv dist/deb/usr/share/zsh/site-functions dist/deb/usr/share/zsh/vendor-completions
+	gzip -9n dist/deb/usr/share/man/man1/bcode.1
+	mkdir dist/deb/DEBIAN && mv dist/control dist/deb/DEBIAN && chmod -R u=rwX,go=rX dist/deb
+	dpkg-deb --root-owner-group -Zgzip --build dist/deb dist
+	rm -r dist/deb
+
+docs: build
+	bin/bcode manual --markdown >docs/commands.md
 
 # Exit status 3 means that the tree is up and has said which actor needs you.
 up: build
