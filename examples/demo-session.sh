@@ -18,7 +18,11 @@ trap 'exit 130' INT TERM HUP
 
 say() { printf '\n# %s\n' "$*"; }
 bcode() {
-	printf '$ bcode %s\n' "$*"
+	printf '$ bcode'
+	for word; do
+		case $word in *' '*) printf ' "%s"' "$word" ;; *) printf ' %s' "$word" ;; esac
+	done
+	echo
 	"$program" "$@" 2>&1
 }
 

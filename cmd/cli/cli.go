@@ -15,6 +15,7 @@ import (
 	"bcode/bench/infra"
 	"bcode/bench/soak"
 	"bcode/cmd/daemon"
+	"bcode/cmd/manual"
 	"bcode/hw"
 	"bcode/messages"
 	"bcode/store/paths"
@@ -105,11 +106,7 @@ func execute(s *session, args []string) error {
 		return nil
 	}
 	if wrong, ok := errors.AsType[*kong.ParseError](err); ok {
-		help := "bcode"
-		if wrong.Context != nil && wrong.Context.Selected() != nil {
-			help = wrong.Context.Selected().FullPath()
-		}
-		return messages.Errorf(messages.BadUsage, "%v\nSee `%s --help`.", err, help)
+		return usageError(wrong)
 	} else if err != nil {
 		return err
 	}
@@ -123,6 +120,16 @@ func execute(s *session, args []string) error {
 	}
 	s.json, s.verb = s.json || flags.JSON, parsed.Selected().Name
 	return parsed.Run(s)
+}
+
+// usageError shows how the command that was meant is written.
+func usageError(wrong *kong.ParseError) error {
+	if wrong.Context == nil || wrong.Context.Selected() == nil {
+		return messages.Errorf(messages.BadUsage, "%v\nSee `bcode --help`.", wrong)
+	}
+	meant := wrong.Context.Selected()
+	path, _, _ := strings.Cut(meant.FullPath(), " (") // without its aliases
+	return messages.Errorf(messages.BadUsage, "%v\nUsage: %s\nSee `%s --help`.", wrong, manual.Usage(meant), path)
 }
 
 type versionCmd struct{}

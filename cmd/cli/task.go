@@ -88,6 +88,9 @@ func (c taskCreateCmd) Run(s *session) error {
 	if err = cmp.Or(err, c.chooseModel(s)); err != nil {
 		return err
 	}
+	if len(c.Agent) == 0 && c.From+c.Model == "" {
+		c.Agent = s.offerAgents()
+	}
 	task, err := ask(s, messages.CreateTask, messages.NewTask{
 		Token: messages.NewID("create"), Request: strings.Join(c.Request, " ") + "\n\n" + details, Criteria: c.Criterion, From: c.From, Scope: c.scope(c.Repo...), RunOptions: c.options(s),
 	})

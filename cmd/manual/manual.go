@@ -37,7 +37,7 @@ func Of(root *kong.Node, description string) Page {
 	// Many commands share their flags, which are spelt out for the first of them.
 	firstWith := map[string]string{}
 	for _, leaf := range root.Leaves(true) {
-		c := command{usage: usageOf(leaf), help: leaf.Help}
+		c := command{usage: Usage(leaf), help: leaf.Help}
 		if len(leaf.Aliases) > 0 {
 			c.help += " Also: " + strings.Join(leaf.Aliases, ", ") + "."
 		}
@@ -70,8 +70,18 @@ func pathOf(node *kong.Node) string {
 	return pathOf(node.Parent) + " " + node.Name
 }
 
-func usageOf(node *kong.Node) string {
+// Usage is a command with what it cannot do without: its verbs, or its required flags and its arguments.
+func Usage(node *kong.Node) string {
+	var verbs []string
+	for _, child := range node.Children {
+		if !child.Hidden {
+			verbs = append(verbs, child.Name)
+		}
+	}
 	words := []string{pathOf(node)}
+	if len(verbs) > 0 {
+		words = append(words, strings.Join(verbs, "|"))
+	}
 	for _, flag := range node.Flags {
 		if flag.Required {
 			words = append(words, "--"+flag.Name+placeholderOf(flag))

@@ -75,7 +75,8 @@ func openBubblewrap(ctx context.Context, host Host) (_ backend, overlays bool, e
 // whyNoNamespaces looks for the kernel setting that is in bubblewrap's way.
 func whyNoNamespaces(sysctls string) string {
 	for _, setting := range []struct{ file, forbids, advice string }{
-		{"kernel/apparmor_restrict_unprivileged_userns", "1", "AppArmor restricts user namespaces, as Ubuntu does since 24.04: give /usr/bin/bwrap a profile with `userns,` (see docs/verification.md)"},
+		{"kernel/apparmor_restrict_unprivileged_userns", "1", "AppArmor restricts user namespaces, as Ubuntu does since 24.04: run " +
+			"`echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo systemctl reload apparmor`"},
 		{"kernel/unprivileged_userns_clone", "0", "user namespaces are switched off: run `sudo sysctl kernel.unprivileged_userns_clone=1`"},
 		{"user/max_user_namespaces", "0", "user namespaces are switched off: run `sudo sysctl user.max_user_namespaces=15000`"},
 	} {
