@@ -2,89 +2,77 @@
 package fault
 
 import (
-	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"bcode/actors/kit/lazy"
 	"bcode/messages"
 )
 
-// Patterns are compiled on first use, since every command pays for a package's init.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
-var (
-	statusInText = pattern(`(?i)\b(?:status|http|error code)[ :=]+([45]\d\d)\b`)
-	delayInText  = pattern(`(?i)(?:retry[ -]after|retry in|try again in):? (?:about )?(\d+(?:\.\d+)?) ?(ms|s|m|h)`)
-	clockInText  = pattern(`try again at (?:(\w{3} \d+)(?:st|nd|rd|th)?, (\d{4}),? )?(\d+:\d\d [AP]M)`)
-)
+var statusInText = lazy.Regexp(`(?i)\b(?:status|http|error code)[ :=]+([45]\d\d)\b`)
 
 // Classify takes the HTTP status, or 0 if only the text has it. now is in the zone of any time in the text.
 func Classify(status int, text string, now time.Time) *messages.Failure {
-	if match := statusInText().FindStringSubmatch(text); match != nil && status == 0 {
+	if match := statusInText.Groups(text); match != nil && status == 0 {
 		status, _ = strconv.Atoi(match[1])
 	}
 	resetAt := resetTime(text, now)
-	failure := messages.Fail(classOf(status, strings.ToLower(text), !resetAt.IsZero()), "%s", text)
+	failure := messages.Fail(classOf(status, text, !resetAt.IsZero()), "%s", text)
 	failure.ResetAt = resetAt
 	return failure
 }
 
-func classOf(status int, text string, statesReset bool) messages.Class {
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+// Mentions reports whether text, in any case, has one of the phrases, which are in lower case.
+func Mentions(text string, phrases ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+// TooLong reports whether a shorter prompt would be taken. llama-server may say so
+// under a 500, and OpenAI under a 429, for a prompt above the limit of a whole minute.
+func TooLong(status int, text string) bool {
+	if status == http.StatusTooManyRequests {
+		return Mentions(text, "tokens must be reduced")
 	}
+	return status == http.StatusRequestEntityTooLarge || Mentions(text, "tokens must be reduced", "prompt is too long", "input is too long",
+		"context window", "context length", "context size", "context limit", "context_length", "exceeds the maximum")
+}
+
+func classOf(status int, text string, statesReset bool) messages.Class {
+	says := func(phrases ...string) bool { return Mentions(text, phrases...) }
 	switch {
 	// OpenClaw benches a key for a while after a failure, also once it is mended.
 	case says("temporarily disabled") && statesReset:
 		return messages.RateLimit
 	// An empty account comes as a 429 or a 400, and waiting does not mend it.
-	case says("billing", "credit balance", "insufficient_quota", "insufficient credit") && !statesReset && !says("usage limit"):
+	// Gemini speaks of billing at any rate limit, with a link to its page on those.
+	case says("billing", "credit balance", "insufficient_quota", "insufficient credit", "insufficient balance", "out of credits", "out of extra usage", "spend cap") &&
+		!statesReset && !says("usage limit", "/rate-limits"):
 		return messages.Auth
 	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden:
 		return messages.Auth
+	// codex words a filtered answer as a dropped stream, which would be tried for ever.
+	case TooLong(status, text), says("content_filter", "response was blocked due to"):
+		return messages.Rejected
 	case status == http.StatusTooManyRequests:
 		return messages.RateLimit
-	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
+	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict:
 		return messages.Transient
 	case status == http.StatusNotFound:
 		return messages.Config
-	case status == http.StatusRequestEntityTooLarge,
-		says("prompt is too long", "context window", "context length", "context size", "context_length", "exceeds the maximum"):
-		return messages.Rejected
-	case says("usage limit", "rate limit", "too many requests", "quota"):
+	case says("usage limit", "rate limit", "rate_limit", "too many requests", "quota"):
 		return messages.RateLimit
-	case says("api key", "api_key", "not logged in", "log in again", "sign in again", "authentication", "unauthorized",
+	case says("api key", "api_key", "not logged in", "log in again", "sign in again", "login is required", "upgrade to plus", "authentication", "unauthorized",
 		"missing environment variable", "no inference provider", "isn't configured yet"):
 		return messages.Auth
 	case says("model") && says("does not exist", "not found", "not supported", "unknown model"):
 		return messages.Config
-	case says("high demand", "overloaded", "at capacity", "internal server error", "temporarily", "timed out",
+	case says("high demand", "overloaded", "at capacity", "capacity is unavailable", "internal server error", "temporarily", "timed out",
 		"connection", "cannot connect", "disconnected", "fetch failed", "network"):
 		return messages.Transient
 	}
 	return messages.Crash
-}
-
-// resetTime finds when a rate limit ends, or returns zero.
-func resetTime(text string, now time.Time) time.Time {
-	if match := delayInText().FindStringSubmatch(text); match != nil {
-		if delay, err := time.ParseDuration(match[1] + strings.ToLower(match[2])); err == nil {
-			return now.Add(delay)
-		}
-	}
-	match := clockInText().FindStringSubmatch(text)
-	if match == nil {
-		return time.Time{}
-	}
-	// A time without a date is today's. One that has just passed lost its seconds.
-	day, year := cmp.Or(match[1], now.Format("Jan 2")), cmp.Or(match[2], now.Format("2006"))
-	at, _ := time.ParseInLocation("Jan 2 2006 3:04 PM", day+" "+year+" "+match[3], now.Location())
-	return at
 }
