@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
+	"bcode/actors/kit/lazy"
 	"bcode/messages"
 )
 
@@ -44,6 +46,9 @@ func (a anthropicAPI) chat(ctx context.Context, chat messages.Chat, settings mes
 	if err := stream.Err(); err != nil || message.StopReason == "" {
 		return answer, fromAnthropic(cmp.Or(err, errCutOff))
 	}
+	if message.StopReason == anthropic.StopReasonRefusal {
+		return answer, withheld(settings.Name, cmp.Or(message.StopDetails.Explanation, "a refusal"))
+	}
 	var thoughts []thinkingBlock
 	for _, block := range message.Content {
 		switch block.Type {
@@ -57,7 +62,8 @@ func (a anthropicAPI) chat(ctx context.Context, chat messages.Chat, settings mes
 	}
 	used := message.Usage
 	answer.Usage = messages.Usage{InputTokens: int(used.InputTokens + used.CacheReadInputTokens + used.CacheCreationInputTokens), OutputTokens: int(used.OutputTokens)}
-	answer.CachedTokens, answer.CutShort = int(used.CacheReadInputTokens), message.StopReason == anthropic.StopReasonMaxTokens
+	answer.CachedTokens = int(used.CacheReadInputTokens)
+	answer.CutShort = message.StopReason == anthropic.StopReasonMaxTokens || message.StopReason == anthropic.StopReasonModelContextWindowExceeded
 	if thoughts != nil {
 		answer.Reasoning, err = json.Marshal(thoughts)
 	}
@@ -106,16 +112,21 @@ func anthropicBlocks(turn messages.Turn, reasoning []byte) (blocks []anthropic.C
 		}
 	}
 	for _, result := range turn.Results {
-		blocks = append(blocks, anthropic.NewToolResultBlock(result.Call.ID, cmp.Or(result.Text, "(empty)"), false))
+		blocks = append(blocks, anthropic.NewToolResultBlock(anthropicID(result.Call), textOf(messages.Turn{Text: result.Text}), false))
 	}
-	if turn.Text != "" {
-		blocks = append(blocks, anthropic.NewTextBlock(turn.Text))
+	if text := textOf(turn); text != "" {
+		blocks = append(blocks, anthropic.NewTextBlock(text))
 	}
 	for _, call := range turn.Calls {
-		blocks = append(blocks, anthropic.NewToolUseBlock(call.ID, argumentsOf(call), call.Name))
+		blocks = append(blocks, anthropic.NewToolUseBlock(anthropicID(call), argumentsOf(call), call.Name))
 	}
 	return blocks
 }
+
+var notInID = lazy.Regexp(`[^a-zA-Z0-9_-]`)
+
+// anthropicID keeps to the characters that the API allows, which another provider's ids need not.
+func anthropicID(call messages.ToolCall) string { return notInID().ReplaceAllString(call.ID, "_") }
 
 func (a anthropicAPI) models(ctx context.Context) (models []messages.RemoteModel, err error) {
 	service := anthropic.NewModelService(a.options...)
@@ -128,11 +139,9 @@ func (a anthropicAPI) models(ctx context.Context) (models []messages.RemoteModel
 
 func fromAnthropic(err error) error {
 	if refusal, ok := errors.AsType[*anthropic.Error](err); ok && refusal.Response != nil {
-		var body struct {
-			Error struct{ Type, Message string }
-		}
-		_ = json.Unmarshal([]byte(refusal.RawJSON()), &body) // a proxy may answer in HTML
-		return &apiError{refusal.StatusCode, refusal.Response.Header, body.Error.Message + " " + body.Error.Type}
+		// A proxy may answer in HTML.
+		said := cmp.Or(refusal.Message, refusal.RawJSON(), http.StatusText(refusal.StatusCode))
+		return &apiError{refusal.StatusCode, refusal.Response.Header, said + " " + string(refusal.Type())}
 	}
 	return err
 }

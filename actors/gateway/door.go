@@ -10,13 +10,13 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"bcode/actors/kit/lazy"
 	"bcode/actors/kit/llama"
 	"bcode/messages"
 	"bcode/store/secrets"
@@ -99,9 +99,7 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // usageField matches all three APIs. Within the model's own text, the quotes would be escaped.
-var usageField = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[{,]"(input|prompt|output|completion)_tokens":(\d+)\D`)
-})
+var usageField = lazy.Regexp(`[{,]"(input|prompt|output|completion)_tokens":(\d+)\D`)
 
 // tokenCounter notes the usage in an answer as it passes.
 type tokenCounter struct {

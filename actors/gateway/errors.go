@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"strconv"
@@ -24,11 +25,16 @@ func (e *apiError) Error() string { return "HTTP " + strconv.Itoa(e.status) + ":
 
 func refusesEffort(err error) bool {
 	refusal, ok := errors.AsType[*apiError](err)
-	if !ok || refusal.status != http.StatusBadRequest {
-		return false
-	}
-	text := strings.ToLower(refusal.text)
-	return strings.Contains(text, "effort") || strings.Contains(text, "thinking")
+	return ok && refusal.status == http.StatusBadRequest && fault.Mentions(refusal.text, "effort", "thinking")
+}
+
+// withheld is an answer that the provider's filters stopped, as they would again.
+func withheld(provider, why string) error {
+	return messages.Fail(messages.Rejected, "%s withheld its answer: %s", provider, why)
+}
+
+func badTool(tool messages.Tool, err error) error {
+	return messages.Fail(messages.Rejected, "the parameters of the tool %s are no JSON Schema: %v", tool.Name, err)
 }
 
 // classify never lets the key into the failure: some providers quote it back.
@@ -45,20 +51,16 @@ func classify(err error, l line) *messages.Failure {
 		return messages.Fail(messages.Transient, "cannot get an answer from %s: %s", name, text)
 	}
 	failure := fault.Classify(refusal.status, name+" answers "+text, time.Now())
-	if after := refusal.header.Get("Retry-After"); after != "" {
-		if seconds, err := strconv.ParseFloat(after, 64); err == nil {
-			failure.ResetAt = time.Now().Add(time.Duration(seconds * float64(time.Second)))
-		} else {
-			failure.ResetAt, _ = http.ParseTime(after)
-		}
-	}
+	failure.ResetAt = cmp.Or(fault.RetryAfter(refusal.header, time.Now()), failure.ResetAt)
 	switch failure.Class {
 	case messages.Auth:
 		return failure.WithHint("run `bcode provider key set %s`", name)
 	case messages.Config:
 		return failure.WithHint("see `bcode provider models %s`", name)
 	case messages.Rejected:
-		failure.Cause = messages.ContextExceeded + ": " + failure.Cause
+		if fault.TooLong(refusal.status, text) {
+			failure.Cause = messages.ContextExceeded + ": " + failure.Cause
+		}
 	case messages.Crash:
 		// An error in the middle of a stream comes under its 200.
 		if failure.Class = messages.Rejected; refusal.status < http.StatusBadRequest {

@@ -88,28 +88,30 @@ func (g *Gateway) connect(ctx context.Context, access messages.Access) (l line, 
 		return l, messages.Fail(messages.Config, "%v", err)
 	}
 	l.release, l.settings.Model = func() {}, cmp.Or(access.Model, l.settings.Model)
-	switch name := l.settings.Name; {
-	case name == messages.Local:
-		endpoint, release, err := g.Local(ctx)
-		if err == nil {
-			l.provider, l.release = newLocal(endpoint, l.key, release)
-			l.settings.Model = cmp.Or(endpoint.Model, l.settings.Model, messages.Local)
-		}
+	if l.settings.Name != messages.Local {
+		l.provider, err = newProvider(ctx, l.settings, l.key)
 		return l, err
-	case name == "openai-compatible":
-		if l.provider = newOpenAI(l.settings, l.key); l.settings.BaseURL == "" {
-			return l, messages.Fail(messages.Config, "%s has no address", name).WithHint("run `bcode provider use %s --base-url URL`", name)
-		}
-	case l.key == "":
-		return l, messages.Fail(messages.Auth, "%s has no key", name).WithHint("run `bcode provider key set %s`", name)
-	case name == "openai":
-		l.provider = newOpenAI(l.settings, l.key)
-	case name == "anthropic":
-		l.provider = newAnthropic(l.settings, l.key)
-	default:
-		l.provider, err = newGemini(ctx, l.settings, l.key)
+	}
+	endpoint, release, err := g.Local(ctx)
+	if err == nil {
+		l.provider, l.release = newLocal(endpoint, l.key, release)
+		l.settings.Model = cmp.Or(endpoint.Model, l.settings.Model, messages.Local)
 	}
 	return l, err
+}
+
+func newProvider(ctx context.Context, settings messages.Provider, key string) (provider, error) {
+	switch name := settings.Name; {
+	case name == "openai-compatible" && settings.BaseURL == "":
+		return nil, messages.Fail(messages.Config, "%s has no address", name).WithHint("run `bcode provider use %s --base-url URL`", name)
+	case name != "openai-compatible" && key == "":
+		return nil, messages.Fail(messages.Auth, "%s has no key", name).WithHint("run `bcode provider key set %s`", name)
+	case name == "anthropic":
+		return newAnthropic(settings, key), nil
+	case name == "gemini":
+		return newGemini(ctx, settings, key)
+	}
+	return newOpenAI(settings, key), nil
 }
 
 // Models lists what a provider offers. Any goroutine may call it.
@@ -155,7 +157,7 @@ func (g *Gateway) answer(ctx context.Context, job messages.ChatJob) (messages.An
 
 		failure := classify(err, l)
 		pause := max(time.Until(failure.ResetAt), firstPause<<(try-1))
-		switch passing := failure.Class == messages.Transient || failure.Class == messages.RateLimit; {
+		switch passing := failure.Class == messages.Transient || failure.Class == messages.RateLimit || failure.Class == messages.MalformedResponse; {
 		case l.settings.Effort != "" && refusesEffort(err):
 			withEffort = false
 		case !passing || try >= tries || pause > longestPause || !wake.Sleep(ctx, pause):
@@ -183,12 +185,4 @@ func (g *Gateway) meter(caller, provider string, usage messages.Usage) {
 	g.metering.Lock()
 	defer g.metering.Unlock()
 	_ = g.Store.AddSpending(caller, provider, usage) // an answer is worth more than its count
-}
-
-// reasoningOf returns a turn's reasoning, if it came from this provider.
-func reasoningOf(turn messages.Turn, settings messages.Provider) []byte {
-	if turn.ReasoningBy != settings.Name {
-		return nil
-	}
-	return turn.Reasoning
 }

@@ -3,10 +3,10 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -47,21 +47,35 @@ func (g gemini) chat(ctx context.Context, chat messages.Chat, settings messages.
 		}
 		finish = cmp.Or(response.Candidates[0].FinishReason, finish)
 		for _, part := range cmp.Or(response.Candidates[0].Content, &genai.Content{}).Parts {
-			if parts = append(parts, part); !part.Thought {
+			// The SDK would send an empty text back as a part with no data, which the API refuses.
+			if part.Text != "" || part.FunctionCall != nil {
+				parts = append(parts, part)
+			}
+			if !part.Thought {
 				answer.Text += part.Text
 				onText(part.Text)
 			}
 			if call := part.FunctionCall; call != nil {
-				arguments, _ := json.Marshal(call.Args) // they came as JSON
+				arguments := []byte("{}")
+				if call.Args != nil {
+					arguments, _ = json.Marshal(call.Args) // they came as JSON
+				}
 				answer.Calls = append(answer.Calls, messages.ToolCall{ID: cmp.Or(call.ID, messages.NewID(ownCallID)), Name: call.Name, Arguments: string(arguments)})
 			}
 		}
 	}
-	if finish == "" {
+	switch finish {
+	case "":
 		return answer, errCutOff
+	case genai.FinishReasonStop, genai.FinishReasonUnspecified:
+	case genai.FinishReasonMaxTokens, genai.FinishReasonContinuation:
+		answer.CutShort = true
+	case genai.FinishReasonMalformedFunctionCall, genai.FinishReasonMalformedResponse, genai.FinishReasonUnexpectedToolCall, genai.FinishReasonOther:
+		return answer, messages.Fail(messages.MalformedResponse, "gemini broke off its answer: %s", finish)
+	default:
+		return answer, withheld(settings.Name, string(finish))
 	}
 	// A signature belongs to the part that it came on, so all the parts are carried.
-	answer.CutShort = finish == genai.FinishReasonMaxTokens
 	answer.Reasoning, err = json.Marshal(parts)
 	return answer, err
 }
@@ -92,9 +106,15 @@ func geminiConfig(chat messages.Chat, settings messages.Provider) *genai.Generat
 func geminiContent(turn messages.Turn, reasoning []byte) *genai.Content {
 	content := &genai.Content{Role: genai.RoleUser}
 	if turn.ByModel {
-		if content.Role = genai.RoleModel; json.Unmarshal(reasoning, &content.Parts) == nil && len(content.Parts) > 0 {
-			return content
-		}
+		content.Role = genai.RoleModel
+	}
+	// The model's own parts will not do if they are empty, or if its call was found in its text.
+	var own []*genai.Part
+	if json.Unmarshal(reasoning, &own) == nil && slices.ContainsFunc(own, func(part *genai.Part) bool {
+		return part != nil && (part.FunctionCall != nil || (len(turn.Calls) == 0 && part.Text != ""))
+	}) {
+		content.Parts = own
+		return content
 	}
 	for _, result := range turn.Results {
 		part := genai.NewPartFromFunctionResponse(result.Call.Name, map[string]any{"output": result.Text})
@@ -103,14 +123,24 @@ func geminiContent(turn messages.Turn, reasoning []byte) *genai.Content {
 		}
 		content.Parts = append(content.Parts, part)
 	}
-	if turn.Text != "" {
-		content.Parts = append(content.Parts, genai.NewPartFromText(turn.Text))
+	if text := textOf(turn); text != "" {
+		content.Parts = append(content.Parts, genai.NewPartFromText(text))
 	}
-	for _, call := range turn.Calls {
-		content.Parts = append(content.Parts, genai.NewPartFromFunctionCall(call.Name, argumentsOf(call)))
+	for i, call := range turn.Calls {
+		part := genai.NewPartFromFunctionCall(call.Name, argumentsOf(call))
+		if i == 0 {
+			part.ThoughtSignature, _ = base64.URLEncoding.DecodeString(unsigned)
+		}
+		if !strings.HasPrefix(call.ID, ownCallID) {
+			part.FunctionCall.ID = call.ID
+		}
+		content.Parts = append(content.Parts, part)
 	}
 	return content
 }
+
+// unsigned is the signature of a call that Gemini did not make. It refuses a turn whose first call has none.
+const unsigned = "skip_thought_signature_validator"
 
 func (g gemini) models(ctx context.Context) (models []messages.RemoteModel, err error) {
 	for model, err := range g.client.Models.All(ctx) {
@@ -130,12 +160,10 @@ func fromGemini(err error) error {
 	if !ok {
 		return err
 	}
-	header := http.Header{}
 	for _, detail := range refusal.Details {
 		if delay, ok := detail["retryDelay"]; ok {
-			header.Set("Retry-After", strings.TrimSuffix(fmt.Sprint(delay), "s"))
-			refusal.Message += fmt.Sprintf(" (retry in %v)", delay)
+			refusal.Message = fmt.Sprintf("retry in %v: %s", delay, refusal.Message)
 		}
 	}
-	return &apiError{refusal.Code, header, refusal.Message}
+	return &apiError{refusal.Code, nil, cmp.Or(refusal.Message, refusal.Status)}
 }

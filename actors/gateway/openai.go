@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/shared"
 
 	"bcode/actors/kit/llama"
@@ -24,7 +26,7 @@ type openAI struct{ options []option.RequestOption }
 
 // Only the services are made, since the SDK's client would read the vendor's variables.
 func newOpenAI(settings messages.Provider, key string) openAI {
-	options := []option.RequestOption{option.WithBaseURL(cmp.Or(settings.BaseURL, "https://api.openai.com/v1")), option.WithMaxRetries(0)}
+	options := []option.RequestOption{option.WithBaseURL(cmp.Or(settings.BaseURL, "https://api.openai.com/v1")), option.WithMaxRetries(0), option.WithMiddleware(readRefusal)}
 	if key != "" {
 		options = append(options, option.WithAPIKey(key))
 	}
@@ -65,13 +67,14 @@ func (o openAI) chat(ctx context.Context, chat messages.Chat, settings messages.
 		}
 		delta := chunk.Choices[0].Delta
 		finish = cmp.Or(chunk.Choices[0].FinishReason, finish)
-		text.WriteString(delta.Content)
-		onText(delta.Content)
+		text.WriteString(delta.Content + delta.Refusal)
+		onText(delta.Content + delta.Refusal)
 		var thought string
 		_ = json.Unmarshal([]byte(delta.JSON.ExtraFields[reasoningField].Raw()), &thought) // most chunks have none
 		reasoning.WriteString(thought)
 		for _, part := range delta.ToolCalls {
-			if _, begun := calls[part.Index]; !begun {
+			// Some compatible servers give every call the index 0.
+			if at, begun := calls[part.Index]; !begun || (part.Function.Name != "" && part.ID != "" && part.ID != answer.Calls[at].ID) {
 				calls[part.Index], answer.Calls = len(answer.Calls), append(answer.Calls, messages.ToolCall{})
 			}
 			call := &answer.Calls[calls[part.Index]]
@@ -80,6 +83,9 @@ func (o openAI) chat(ctx context.Context, chat messages.Chat, settings messages.
 	}
 	if err := stream.Err(); err != nil || finish == "" {
 		return answer, fromOpenAI(cmp.Or(err, errCutOff))
+	}
+	if finish == "content_filter" {
+		return answer, withheld(settings.Name, finish)
 	}
 	answer.Text, answer.CutShort = text.String(), finish == "length"
 	if reasoning.Len() > 0 {
@@ -144,24 +150,36 @@ func (o openAI) models(ctx context.Context) (models []messages.RemoteModel, err 
 	for pages.Next() {
 		models = append(models, messages.RemoteModel{ID: pages.Current().ID})
 	}
-	return models, fromOpenAI(pages.Err())
+	return models, pages.Err()
+}
+
+// readRefusal comes before the SDK, which takes only OpenAI's own form of error and
+// otherwise loses the cause or the status. Compatible servers and proxies have other forms.
+func readRefusal(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+	const longest = 64 << 10
+	response, err := next(request)
+	if err != nil || response.StatusCode < http.StatusBadRequest {
+		return response, err
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, longest)) // the status alone will do
+	return nil, &apiError{response.StatusCode, response.Header, cmp.Or(openAIErrorText(body), http.StatusText(response.StatusCode))}
 }
 
 func fromOpenAI(err error) error {
-	if refusal, ok := errors.AsType[*openai.Error](err); ok {
-		text := strings.TrimSpace(cmp.Or(refusal.Message, http.StatusText(refusal.StatusCode)) + " " + cmp.Or(refusal.Code, refusal.Type))
-		return &apiError{refusal.StatusCode, refusal.Response.Header, text}
+	if broken, ok := errors.AsType[*ssestream.StreamError](err); ok {
+		return &apiError{http.StatusOK, nil, openAIErrorText(broken.Event.Data)}
 	}
 	return err
 }
 
-func badTool(tool messages.Tool, err error) error {
-	return messages.Fail(messages.Rejected, "the parameters of the tool %s are no JSON Schema: %v", tool.Name, err)
-}
-
-// argumentsOf gives a call's arguments to an API that takes only an object.
-func argumentsOf(call messages.ToolCall) map[string]any {
-	arguments := map[string]any{}
-	_ = json.Unmarshal([]byte(call.Arguments), &arguments) // what another model garbled becomes none
-	return arguments
+func openAIErrorText(body []byte) string {
+	var usual struct {
+		Error struct{ Message, Code, Type string }
+	}
+	_ = json.Unmarshal(body, &usual) // llama-server's code is a number
+	if e := usual.Error; e.Message != "" {
+		return strings.TrimSpace(e.Message + " " + cmp.Or(e.Code, e.Type))
+	}
+	return strings.TrimSpace(string(body))
 }
