@@ -2,7 +2,6 @@ package agents
 
 import (
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -25,13 +24,11 @@ func refusedToStart(t *transcript, status int) {
 		return
 	}
 	said := t.complaint.String()
-	lower := strings.ToLower(said)
 	switch {
-	case strings.Contains(lower, "exceeds the maximum"):
+	case fault.Mentions(said, "exceeds the maximum"):
 		t.fail(t.classify(0, t.lastError.String()))
 	case t.sawEvent:
-	case slices.ContainsFunc([]string{"config", "unknown option", "unknown argument", "unexpected argument", "requires --", "usage:"},
-		func(phrase string) bool { return strings.Contains(lower, phrase) }):
+	case fault.Mentions(said, "config", "unknown option", "unknown argument", "unexpected argument", "requires --", "usage:"):
 		t.fail(messages.Fail(messages.Config, "%s", said))
 	}
 }

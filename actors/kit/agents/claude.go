@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,30 +14,7 @@ import (
 
 func claude() driver {
 	return driver{
-		invoke: func(in *invocation) error {
-			in.args = []string{
-				"-p", "--output-format", "stream-json", "--verbose",
-				"--setting-sources", "user", "--strict-mcp-config", // the repository's hooks and servers stay off
-				"--permission-mode", in.byReach("dontAsk", "acceptEdits", "acceptEdits"),
-				"--tools", "Read,Grep,Glob" + in.byReach("", ",Edit,Write", ",Edit,Write,Bash"),
-			}
-			if in.contained && in.edit {
-				in.args = append(in.args, "--allowedTools", "Bash")
-			}
-			in.resumeWith("--resume")
-			if local := in.local; local != nil {
-				// The user's own settings may name another provider or key. --bare cuts the prompt to a tenth.
-				in.env = in.env.Without("ANTHROPIC_AUTH_TOKEN").With("ANTHROPIC_API_KEY", local.Token)
-				in.args = append(in.args, "--bare", "--model", local.name, "--settings", fmt.Sprintf(`{"env": {"ANTHROPIC_BASE_URL": %q,
-"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": "", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}}`, local.URL))
-				in.args[slices.Index(in.args, "user")] = ""
-			}
-			if in.team != nil {
-				in.args = append(in.args, "--mcp-config", serversJSON(in.team), "--allowedTools", "mcp__"+serverName)
-			}
-			return nil
-		},
-		stdout: readClaude, exit: refusedToStart,
+		invoke: invokeClaude, stdout: readClaude, exit: refusedToStart, longestPrompt: 10 << 20,
 		safeInPlace: true, resumes: true, state: []string{".claude", ".claude.json"},
 		folders: []folder{{"CLAUDE_CONFIG_DIR", ".claude", []string{".credentials.json"}, []string{"settings.json", "CLAUDE.md"}}}, variables: []string{"ANTHROPIC_*", "CLAUDE_CODE_*"},
 		keyIn: func(env messages.Env) messages.Env {
@@ -56,6 +32,34 @@ func claude() driver {
 		},
 		login: "claude auth login", install: "npm install -g @anthropic-ai/claude-code",
 	}
+}
+
+func invokeClaude(in *invocation) error {
+	// The repository's hooks and servers stay off. With the local model so do the user's settings, which may name another provider or key.
+	sources := "user"
+	if in.local != nil {
+		sources = ""
+	}
+	in.args = []string{
+		"-p", "--output-format", "stream-json", "--verbose",
+		"--setting-sources", sources, "--strict-mcp-config",
+		"--permission-mode", in.byReach("dontAsk", "acceptEdits", "acceptEdits"),
+		"--tools", "Read,Grep,Glob" + in.byReach("", ",Edit,Write", ",Edit,Write,Bash"),
+	}
+	if in.contained && in.edit {
+		in.args = append(in.args, "--allowedTools", "Bash")
+	}
+	in.resumeWith("--resume")
+	if local := in.local; local != nil {
+		// --bare cuts the prompt to a tenth.
+		in.env = in.env.Without("ANTHROPIC_AUTH_TOKEN").With("ANTHROPIC_API_KEY", local.Token)
+		in.args = append(in.args, "--bare", "--model", local.name, "--settings", fmt.Sprintf(`{"env": {"ANTHROPIC_BASE_URL": %q,
+"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": "", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}}`, local.URL))
+	}
+	if in.team != nil {
+		in.args = append(in.args, "--mcp-config", serversJSON(in.team), "--allowedTools", "mcp__"+serverName)
+	}
+	return nil
 }
 
 type claudeEvent struct {
@@ -123,8 +127,11 @@ func readClaude(t *transcript, line string) {
 
 func claudeFailure(t *transcript, kind string, status int, text string) *messages.Failure {
 	failure := t.classify(status, text)
+	if failure.Class == messages.Rejected {
+		return failure // llama-server may refuse a long prompt as its own error
+	}
 	switch kind {
-	case "authentication_failed", "billing_error":
+	case "authentication_failed", "billing_error", "oauth_org_not_allowed", "account_on_hold", "verification_required", "cloud_credential_error":
 		failure.Class = messages.Auth
 	case "rate_limit":
 		failure.Class = messages.RateLimit

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"bcode/actors/kit/fault"
 	"bcode/messages"
 )
 
@@ -47,15 +48,15 @@ func invokeCodex(in *invocation) error {
 	if utf8.RuneCountInString(in.prompt) <= codexMaxPrompt {
 		return nil
 	}
-	return spill(in, codexMaxPrompt)
+	return spill(in)
 }
 
 // spill moves the end of a prompt to a file, and says so in its place.
-func spill(in *invocation, limit int) error {
+func spill(in *invocation) error {
 	path := filepath.Join(in.scratch, "rest-of-request.txt")
 	pointer := "\n\n[The request goes on in the file " + path + ". Read all of it before you answer.]\n"
 	runes := []rune(in.prompt)
-	cut := limit - len(pointer)
+	cut := codexMaxPrompt - len(pointer)
 	in.prompt = string(runes[:cut]) + pointer
 	return os.WriteFile(path, []byte(string(runes[cut:])), 0o600)
 }
@@ -108,11 +109,9 @@ func readCodexRetry(t *transcript, message string) {
 		return
 	}
 	failure := t.classify(0, strings.TrimSuffix(cause, ")"))
-	lower := strings.ToLower(cause)
-	overWebSocket := strings.Contains(lower, "ws://") || strings.Contains(lower, "wss://") || strings.Contains(lower, "websocket")
 	// When its WebSocket fails, codex falls back to HTTP, which may well work.
-	if overWebSocket && failure.Class != messages.RateLimit && !strings.Contains(lower, "status 401") {
+	if fault.Mentions(cause, "ws://", "wss://", "websocket") && failure.Class != messages.RateLimit && !fault.Mentions(cause, "status 401") {
 		return
 	}
-	t.retrying(failure, strings.Contains(lower, "disconnected") || strings.Contains(lower, "connection failed"))
+	t.retrying(failure, fault.Mentions(cause, "disconnected", "connection failed"))
 }

@@ -89,16 +89,24 @@ func (d driver) mounts(in *invocation, own paths.Paths) (args []string, err erro
 	}
 
 	empty := filepath.Join(in.scratch, "empty")
-	for _, name := range d.hidden {
-		path, err := filepath.EvalSymlinks(filepath.Join(in.dir, name))
-		if err != nil {
-			continue
-		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+	for path, isFolder := range d.hiddenIn(in.dir) {
+		if isFolder {
 			args = append(args, "--tmpfs", path)
 		} else {
 			args = append(args, "--ro-bind", empty, path)
 		}
 	}
 	return args, os.WriteFile(empty, nil, 0o600)
+}
+
+// hiddenIn maps the place of each of the CLI's settings in dir, past any link, to whether it is a folder.
+func (d driver) hiddenIn(dir string) map[string]bool {
+	places := map[string]bool{}
+	for _, name := range d.hidden {
+		path, _ := filepath.EvalSymlinks(filepath.Join(dir, name))
+		if info, err := os.Stat(path); err == nil {
+			places[path] = info.IsDir()
+		}
+	}
+	return places
 }

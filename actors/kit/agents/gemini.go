@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"strings"
@@ -17,7 +18,7 @@ func gemini() driver {
 			in.env = in.env.With("TMPDIR", in.scratch)
 			return nil
 		},
-		stdout: readGemini, stderr: readGeminiRetry, exit: readGeminiExit,
+		stdout: readGemini, stderr: readGeminiRetry, exit: readGeminiExit, longestPrompt: 8 << 20,
 		resumes: true, hidden: []string{".gemini", ".env"}, state: []string{".gemini"},
 		folders:   []folder{{"GEMINI_CLI_HOME", "", []string{".gemini/oauth_creds.json", ".gemini/google_accounts.json"}, []string{".gemini/settings.json", ".gemini/.env"}}},
 		variables: []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"},
@@ -53,6 +54,7 @@ func readGemini(t *transcript, line string) {
 		t.dropText()
 	case e.Type == "error":
 		t.say(e.Message)
+		t.lastFault = e.Message
 	case e.Type == "result":
 		t.Usage = messages.Usage{InputTokens: e.Stats.Input, OutputTokens: e.Stats.Output}
 		if e.Status == "success" {
@@ -60,7 +62,8 @@ func readGemini(t *transcript, line string) {
 		} else if !t.ended {
 			// What follows the bracket is stock advice about quotas.
 			cause, _, _ := strings.Cut(strings.TrimPrefix(e.Error.Message, "[API Error: "), "]\n")
-			t.fail(t.classify(0, strings.TrimSuffix(cause, "]")))
+			// For an empty or a blocked answer, only the event before says why.
+			t.fail(t.classify(0, cmp.Or(strings.TrimSuffix(cause, "]"), t.lastFault, "it failed and gave no reason")))
 		}
 	}
 }
@@ -75,12 +78,14 @@ func readGeminiRetry(t *transcript, line string) {
 
 // readGeminiExit uses the exit status, which is mostly the HTTP status modulo 256.
 func readGeminiExit(t *transcript, status int) {
-	const noLogin, badSettings, untrusted = 41, 52, 55
+	const noLogin, badSandbox, badSettings, outOfTurns, untrusted = 41, 44, 52, 53, 55
 	switch status {
 	case noLogin:
 		t.fail(messages.Fail(messages.Auth, "%s", t.complaint.String()))
-	case badSettings, untrusted:
+	case badSandbox, badSettings, untrusted:
 		t.fail(messages.Fail(messages.Config, "%s", t.complaint.String()))
+	case outOfTurns:
+		t.fail(messages.Fail(messages.Rejected, "it used all the turns that model.maxSessionTurns in its settings allows"))
 	}
 	for _, http := range []int{401, 403, 429, 500, 502, 503, 504, 529} {
 		if status == http%256 && t.Failure != nil && t.Failure.Class == messages.Crash {

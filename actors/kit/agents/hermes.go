@@ -23,7 +23,7 @@ func hermes() driver {
 			}
 		},
 		resumes: true, hidden: []string{".hermes"}, state: []string{".hermes"},
-		folders: []folder{{"HERMES_HOME", ".hermes", []string{"auth.json"}, []string{"config.yaml", ".env"}}}, variables: anyProvider("HERMES_*"),
+		folders: []folder{{"HERMES_HOME", ".hermes", []string{"auth.json", ".anthropic_oauth.json"}, []string{"config.yaml", ".env"}}}, variables: anyProvider("HERMES_*"),
 		login: "hermes setup", install: "pip install hermes-agent",
 	}
 }

@@ -28,9 +28,10 @@ func openclaw() driver {
 "baseUrl": "%s/v1", "api": "openai-completions", "apiKey": %q, "models": [{"id": %s, "name": %[4]s, "contextWindow": %d, "maxTokens": %d}]}}}}`,
 				quoted("bcode/"+local.name), local.URL, local.Token, quoted(local.name), local.context, answerLimit(local.context)), 0o600)
 		},
-		stdout: readOpenClaw, stderr: readOpenClawRetry, exit: refusedToStart,
+		stdout: readOpenClaw, stderr: readOpenClawRetry, exit: refusedToStart, longestPrompt: 4 << 20,
 		hidden: []string{".openclaw", ".env"}, state: []string{".openclaw"},
-		folders:   []folder{{"OPENCLAW_STATE_DIR", ".openclaw", []string{"agents/main/agent/auth-profiles.json", "credentials/oauth.json"}, []string{"openclaw.json", ".env"}}},
+		// Its logins are in a database with all its other state, so a box gets only its keys.
+		folders:   []folder{{"OPENCLAW_STATE_DIR", ".openclaw", nil, []string{"openclaw.json", ".env"}}},
 		variables: anyProvider("OPENCLAW_*"),
 		login:     "openclaw models auth login", install: "npm install -g openclaw",
 	}

@@ -5,12 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
+	"bcode/actors/kit/fault"
 	"bcode/messages"
 )
 
@@ -80,9 +81,7 @@ type openCodeEvent struct {
 		Data struct {
 			Message, ResponseBody string
 			StatusCode            int
-			ResponseHeaders       struct {
-				RetryAfter string `json:"retry-after"`
-			}
+			ResponseHeaders       map[string]string
 		}
 	}
 }
@@ -127,8 +126,12 @@ func openCodeFailure(t *transcript, e openCodeEvent) *messages.Failure {
 	}
 	if json.Unmarshal([]byte(data.ResponseBody), &body) == nil && body.Error.ResetsAt > 0 {
 		failure.ResetAt = time.Unix(body.Error.ResetsAt, 0)
-	} else if seconds, err := strconv.Atoi(data.ResponseHeaders.RetryAfter); err == nil {
-		failure.ResetAt = t.now().Add(time.Duration(seconds) * time.Second)
+	} else {
+		header := http.Header{}
+		for name, value := range data.ResponseHeaders {
+			header.Set(name, value)
+		}
+		failure.ResetAt = cmp.Or(fault.RetryAfter(header, t.now()), failure.ResetAt)
 	}
 	switch {
 	case e.Error.Name == "ProviderAuthError":

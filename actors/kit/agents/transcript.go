@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"bcode/actors/kit/fault"
 	"bcode/messages"
 	"bcode/supervisors/proc"
 )
@@ -186,9 +188,16 @@ func (t *transcript) conclude(err error) messages.Outcome {
 	}
 	if t.Failure != nil {
 		t.Reply, t.Failure.Cause = "", t.secrets.Replace(t.Failure.Cause)
-		t.Failure.ResetAt = cmp.Or(t.resetAt, t.Failure.ResetAt)
+		t.Failure.ResetAt = fault.Believable(cmp.Or(t.resetAt, t.Failure.ResetAt), t.now())
 	}
 	t.Reply = strings.ToValidUTF8(strings.TrimRight(t.Reply, "\r\n"), "?")
+	// These are added up and stored, and the id becomes an argument.
+	const most = math.MaxInt32
+	used := t.Usage
+	t.Usage = messages.Usage{InputTokens: min(max(used.InputTokens, 0), most), OutputTokens: min(max(used.OutputTokens, 0), most), CostUSD: min(max(used.CostUSD, 0), most)}
+	if messages.CheckLabel("id", t.Conversation) != nil || strings.HasPrefix(t.Conversation, "-") {
+		t.Conversation = ""
+	}
 	return t.Outcome
 }
 

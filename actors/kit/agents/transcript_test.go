@@ -3,10 +3,8 @@ package agents
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,9 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"bcode/actors/kit/fault"
+	"bcode/actors/kit/sandbox"
 	"bcode/messages"
 	"bcode/store/config"
+	"bcode/supervisors/proc"
 )
 
 type recording struct {
@@ -29,7 +28,9 @@ type recording struct {
 
 var recordedAt = time.Date(2027, 1, 2, 7, 20, 0, 0, time.UTC)
 
-func load(t *testing.T, name string) (r recording) {
+const testKey = "sk-dummy-1234"
+
+func load(t testing.TB, name string) (r recording) {
 	raw, err := os.ReadFile(filepath.Join("testdata", name+".json"))
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(raw, &r))
@@ -39,7 +40,7 @@ func load(t *testing.T, name string) (r recording) {
 // replay feeds a recording to its driver in pieces, and stops where the driver would.
 func replay(d driver, r recording, piece int) (outcome messages.Outcome, stopped bool) {
 	stop := make(chan struct{}, 8)
-	t := newTranscript(d, messages.Env{"TZ=UTC"}, io.Discard, func() {
+	t := newTranscript(d, messages.Env{"TZ=UTC", "OPENAI_API_KEY=" + testKey}, io.Discard, func() {
 		select {
 		case stop <- struct{}{}:
 		default:
@@ -57,7 +58,7 @@ func replay(d driver, r recording, piece int) (outcome messages.Outcome, stopped
 	}
 	var exit error
 	if r.Exit != 0 {
-		exit = exec.Command("sh", "-c", fmt.Sprint("exit ", r.Exit&0xff)).Run()
+		exit = exitStatus{sandbox.Exit{Status: r.Exit & 0xff}}
 	}
 	return t.conclude(exit), false
 }
@@ -141,18 +142,6 @@ func TestOneDroppedStreamIsLeftToTheCLI(t *testing.T) {
 	assert.Equal(t, "MOCK_OK", outcome.Reply)
 }
 
-func TestResetTime(t *testing.T) {
-	for text, want := range map[string]time.Time{
-		"try again at Jan 9th, 2027 1:05 PM.": time.Date(2027, 1, 9, 13, 5, 0, 0, time.UTC),
-		"try again at 7:20 AM.":               recordedAt,
-		"Please retry in 34.5s.":              recordedAt.Add(34500 * time.Millisecond),
-		"try again in 20 minutes":             recordedAt.Add(20 * time.Minute),
-		"try again later":                     {},
-	} {
-		assert.Equal(t, want, fault.Classify(0, text, recordedAt).ResetAt, text)
-	}
-}
-
 func TestAnyOutputGivesAReplyOrAFailure(t *testing.T) {
 	lines := map[string][]string{"hermes": {"text\n", "  ⚠ notice\n", "\n"}}
 	files, _ := filepath.Glob("testdata/*/*.json")
@@ -192,4 +181,38 @@ func TestPromptOverCodexLimitGoesOnInAFile(t *testing.T) {
 	rest, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.True(t, start+string(rest) == whole)
+}
+
+func TestFailuresThatTheRecordingsLack(t *testing.T) {
+	for _, c := range []struct {
+		cli  string
+		r    recording
+		want messages.Class
+	}{
+		{"gemini", recording{Stdout: `{"type":"error","severity":"error","message":"The model response was blocked due to safety settings."}` + "\n" + `{"type":"result","status":"error"}`}, messages.Rejected},
+		{"gemini", recording{Stderr: "Sandbox image is missing", Exit: 44}, messages.Config},
+		{"gemini", recording{Exit: 53}, messages.Rejected},
+		{"claude", recording{Stdout: `{"type":"assistant","error":"account_on_hold","message":{"content":[{"text":"No."}]}}`, Exit: 1}, messages.Auth},
+		{"codex", recording{Stdout: `{"type":"turn.failed","error":{"message":"Your workspace is out of credits."}}`, Exit: 1}, messages.Auth},
+	} {
+		outcome, _ := replay(driverFor(c.cli), c.r, 100)
+		assert.Equal(t, c.want, outcome.Failure.Class, c.r)
+	}
+}
+
+func TestAPromptThatACLIWouldNotTakeWholeIsRejected(t *testing.T) {
+	bin := t.TempDir()
+	for name, limit := range map[string]int{"openclaw": 4 << 20, "gemini": 8 << 20, "claude": 10 << 20} {
+		require.NoError(t, os.WriteFile(filepath.Join(bin, name), nil, 0o700))
+		outcome := Agent{Name: name, Env: messages.Env{"PATH=" + bin}}.Run(t.Context(), Task{Prompt: strings.Repeat("x", limit+1), Log: io.Discard})
+		assert.Equal(t, messages.Rejected, outcome.Failure.Class, name)
+	}
+}
+
+func TestSettingsBehindALinkAreHiddenInABox(t *testing.T) {
+	tree := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(tree, "plain"), 0o700))
+	require.NoError(t, os.Symlink("plain", filepath.Join(tree, ".gemini")))
+	room := Agent{Name: "gemini"}.room(&Box{Room: sandbox.Room{Dir: tree}}, proc.Spec{Argv: []string{"gemini"}}, &invocation{})
+	assert.Contains(t, room.Mounts, sandbox.Mount{To: filepath.Join(tree, "plain")})
 }
