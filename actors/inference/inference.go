@@ -5,6 +5,7 @@ package inference
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -25,7 +26,8 @@ type Inference struct {
 	// Setup is how the actor was last started.
 	Setup func() (llama.Host, policy.Rules)
 
-	used wake.Signal
+	used  wake.Signal
+	known llama.Answers
 	// awake belongs to Run. It has a crashed server loaded again at once.
 	awake bool
 
@@ -50,9 +52,11 @@ func (i *Inference) Run(ctx context.Context, self *supervisors.Self) error {
 	if host.Settings.External() {
 		return i.watchExternal(ctx, self, host.Settings)
 	}
-	if _, err := i.plan(ctx, host, false); err != nil {
-		i.awake = false
-		return err
+	// What is wrong shows at once, although nothing is to be loaded yet.
+	if !i.awake {
+		if _, err := i.plan(ctx, false); err != nil {
+			return err
+		}
 	}
 	for {
 		if !i.awake {
@@ -65,7 +69,9 @@ func (i *Inference) Run(ctx context.Context, self *supervisors.Self) error {
 			}
 		}
 		err := i.serve(ctx, self)
-		if i.awake = err != nil && ctx.Err() == nil; err != nil {
+		failure, classed := errors.AsType[*messages.Failure](err)
+		paused := classed && (failure.Class == messages.Config || failure.Class == messages.MissingDependency)
+		if i.awake = err != nil && !paused && ctx.Err() == nil; err != nil {
 			return err
 		}
 	}

@@ -9,10 +9,13 @@ import (
 	"bcode/actors/kit/llama"
 	"bcode/messages"
 	"bcode/store/catalog"
+	"bcode/supervisors/policy"
 )
 
 // plan is one way to run the model in use.
 type plan struct {
+	host    llama.Host
+	rules   policy.Rules
 	model   catalog.Model
 	fit     messages.Fit
 	ceiling messages.Ceiling
@@ -20,7 +23,10 @@ type plan struct {
 
 // plan checks all that can be checked without the server, whose last words are
 // often lost. Memory that is only taken for now matters if it is to load now.
-func (i *Inference) plan(ctx context.Context, host llama.Host, now bool) (p plan, err error) {
+func (i *Inference) plan(ctx context.Context, now bool) (p plan, err error) {
+	p.host, p.rules = i.Setup()
+	p.host.Known = &i.known
+	host := p.host
 	if p.model, err = llama.Chosen(host.Home); err != nil {
 		return p, err
 	}
@@ -68,7 +74,7 @@ func tooLarge(model catalog.Model, why string) error {
 
 // arguments leave out what only this build's help does not list, of the flags that it can do without.
 // The user's come last, and so win.
-func (p plan) arguments(host llama.Host, help string) []string {
+func (p plan) arguments(help string) []string {
 	args := slices.Clone(p.fit.Args)
 	if at := slices.Index(args, "--cache-ram"); at >= 0 && !strings.Contains(help, "--cache-ram") {
 		args = slices.Delete(args, at, at+2)
@@ -79,6 +85,6 @@ func (p plan) arguments(host llama.Host, help string) []string {
 		}
 	}
 	// The socket is named from its folder, since a whole path may be too long for one.
-	where := []string{"--model", p.model.Location(host.Home), "--alias", p.model.Name, "--host", filepath.Base(host.Home.ModelSocket())}
-	return slices.Concat(args, p.model.Args, host.Settings.Args, where)
+	where := []string{"--model", p.model.Location(p.host.Home), "--alias", p.model.Name, "--host", filepath.Base(p.host.Home.ModelSocket())}
+	return slices.Concat(args, p.model.Args, p.host.Settings.Args, where)
 }

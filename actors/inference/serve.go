@@ -7,11 +7,11 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"bcode/actors/kit/fault"
 	"bcode/actors/kit/llama"
 	"bcode/hw"
 	"bcode/hw/fit"
@@ -36,8 +36,7 @@ var errIdle = errors.New("idle")
 func (i *Inference) serve(ctx context.Context, self *supervisors.Self) error {
 	for {
 		self.Enter(messages.Starting)
-		host, _ := i.Setup()
-		p, err := i.plan(ctx, host, true)
+		p, err := i.plan(ctx, true)
 		if err != nil {
 			return err
 		}
@@ -51,7 +50,7 @@ func (i *Inference) serve(ctx context.Context, self *supervisors.Self) error {
 			return err
 		}
 		killed := strings.Contains(err.Error(), "signal: killed") && hw.OOMKills(os.DirFS("/")) > kills
-		if !killed && !says(said, "out of memory", "failed to allocate", "unable to allocate", "bad_alloc", "outofdevicememory", "insufficient memory") {
+		if !killed && !fault.Mentions(said.All(), "out of memory", "failed to allocate", "unable to allocate", "bad_alloc", "outofdevicememory", "insufficient memory") {
 			return diagnose(p, err, said)
 		}
 		lower, ok := fit.StepDown(p.fit, p.ceiling, !killed)
@@ -66,19 +65,14 @@ func (i *Inference) serve(ctx context.Context, self *supervisors.Self) error {
 	}
 }
 
-func says(said *proc.LastLine, phrases ...string) bool {
-	text := strings.ToLower(said.All())
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
-}
-
 func diagnose(p plan, exit error, said *proc.LastLine) error {
 	switch {
-	case says(said, "unknown model architecture"):
+	case fault.Mentions(said.All(), "unknown model architecture"):
 		return messages.Fail(messages.MissingDependency, "this llama-server is too old for %s", p.model.Name).WithHint("run `bcode setup --only inference --force`")
-	case says(said, "error: invalid argument", "error while handling argument"):
+	case fault.Mentions(said.All(), "error: invalid argument", "error while handling argument"):
 		_, cause, _ := strings.Cut(said.All(), "error")
 		return messages.Fail(messages.Config, "llama-server refuses its arguments: error%s", cause).WithHint("mend inference.args, then run `bcode up`")
-	case says(said, "error loading model", "model loading error"):
+	case fault.Mentions(said.All(), "error loading model", "model loading error"):
 		return unusable(p.model, messages.Fail(messages.Config, "llama-server cannot load %s; `bcode runtime logs` says why", p.model.Name))
 	}
 	return messages.Fail(messages.Crash, "llama-server ended: %v; its last output: %s", exit, said)
@@ -86,12 +80,12 @@ func diagnose(p plan, exit error, said *proc.LastLine) error {
 
 // runServer always returns an error: errIdle, a *messages.Failure, or how the process ended.
 func (i *Inference) runServer(ctx context.Context, self *supervisors.Self, p plan, said io.Writer) error {
-	host, rules := i.Setup()
+	host, rules := p.host, p.rules
 	help, err := host.Help(ctx)
 	if err != nil {
 		return err
 	}
-	spec, err := host.Server(p.arguments(host, help)...)
+	spec, err := host.Server(p.arguments(help)...)
 	if err != nil {
 		return err
 	}
@@ -108,6 +102,7 @@ func (i *Inference) runServer(ctx context.Context, self *supervisors.Self, p pla
 
 	ctx, end := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
+	loaded := false
 	watching.Go(func() {
 		// A load takes as long as it takes.
 		for status := 0; status != http.StatusOK; status, _ = llama.Health(ctx, endpoint) {
@@ -116,6 +111,7 @@ func (i *Inference) runServer(ctx context.Context, self *supervisors.Self, p pla
 			}
 		}
 		i.locked(func() { i.endpoint, i.lastUse = &endpoint, time.Now() })
+		loaded = true
 		self.Ready()
 		self.Doing(process.PID(), "serving "+p.model.Name)
 		end(i.watch(ctx, self, endpoint, cmp.Or(host.Settings.IdleAfter.Std(), config.DefaultIdleAfter), rules.CoolOff.Std()))
@@ -124,6 +120,9 @@ func (i *Inference) runServer(ctx context.Context, self *supervisors.Self, p pla
 	end(nil)
 	watching.Wait()
 	i.locked(func() { i.endpoint = nil })
+	if !loaded {
+		i.known.Forget()
+	}
 	return cmp.Or(err, errors.New("exit status 0"))
 }
 

@@ -15,10 +15,15 @@ import (
 	"bcode/store/catalog"
 )
 
-// CacheTypes are the types that the KV cache can have.
-var CacheTypes = map[string]gguf.GGMLType{
-	"f32": gguf.GGMLTypeF32, "f16": gguf.GGMLTypeF16, "bf16": gguf.GGMLTypeBF16, "q8_0": gguf.GGMLTypeQ8_0,
-	"q5_1": gguf.GGMLTypeQ5_1, "q5_0": gguf.GGMLTypeQ5_0, "q4_1": gguf.GGMLTypeQ4_1, "q4_0": gguf.GGMLTypeQ4_0, "iq4_nl": gguf.GGMLTypeIQ4_NL,
+// ggmlType finds a cache type by its name. The configuration allows no other.
+func ggmlType(name string) gguf.GGMLType {
+	const mostTypes = 64
+	for kind := range gguf.GGMLType(mostTypes) {
+		if strings.EqualFold(kind.String(), name) {
+			return kind
+		}
+	}
+	return gguf.GGMLTypeF16
 }
 
 // Layer is the bytes of one block's weights.
@@ -72,7 +77,7 @@ func Read(path string) (shape Shape, err error) {
 	}
 	shape.Working = func(context int, cacheType string) (cache, compute uint64) {
 		estimate := file.EstimateLLaMACppRun(gguf.WithLLaMACppContextSize(int32(context)), gguf.WithLLaMACppOffloadLayers(0), gguf.WithFlashAttention(),
-			gguf.WithLLaMACppCacheKeyType(CacheTypes[cacheType]), gguf.WithLLaMACppCacheValueType(CacheTypes[cacheType]), gguf.WithParallelSize(1))
+			gguf.WithLLaMACppCacheKeyType(ggmlType(cacheType)), gguf.WithLLaMACppCacheValueType(ggmlType(cacheType)), gguf.WithParallelSize(1))
 		host := estimate.Devices[0]
 		return uint64(host.KVCache.Sum()), uint64(host.Computation.Sum())
 	}
@@ -121,6 +126,6 @@ func Guess(model catalog.Model) Shape {
 }
 
 func bytesPerValue(cacheType string) float64 {
-	trait, _ := CacheTypes[cacheType].Trait()
+	trait, _ := ggmlType(cacheType).Trait()
 	return float64(trait.TypeSize) / float64(trait.BlockSize)
 }

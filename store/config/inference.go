@@ -13,6 +13,9 @@ const DefaultIdleAfter = 15 * time.Minute
 
 const leastContext, mostContext = 256, 16 << 20
 
+// CacheTypes are those that llama-server's KV cache can have.
+var CacheTypes = []string{"f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl"}
+
 // Inference is how the local model is served.
 type Inference struct {
 	Mode        string `yaml:"mode"`
@@ -43,7 +46,7 @@ func (i Inference) validate() *fault {
 		faultIf(i.External() && !IsModelAddress(i.ExternalURL),
 			"expected a URL, such as http://localhost:8080; a key goes to `bcode provider key set local`", "external_url"),
 		faultIf(i.Context != 0 && (i.Context < leastContext || i.Context > mostContext), fmt.Sprintf("must be from %d to %d", leastContext, mostContext), "context"),
-		oneOf(i.CacheType, "f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl").under("cache_type"),
+		oneOf(i.CacheType, CacheTypes...).under("cache_type"),
 	)
 }
 

@@ -26,7 +26,7 @@ func TestInstallAndBuild(t *testing.T) {
 	require.NoError(t, err)
 	runner, err := proc.NewRunner(proc.NewOwner())
 	require.NoError(t, err)
-	host := Host{Runner: runner, Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.UserHome}, Home: paths.Under(r.Home)}
+	host := Host{Runner: runner, Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.UserHome}, Home: paths.Under(r.Home), Known: &Answers{}}
 	sh := func(script string) string {
 		out, err := runner.Output(t.Context(), proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-ec", script}, Dir: r.Repo, Env: host.Env})
 		require.NoError(t, err)
@@ -60,4 +60,24 @@ func TestInstallAndBuild(t *testing.T) {
 	commit := sh("git add .; git -c user.name=test -c user.email=test@example.com commit -qm source; git rev-parse HEAD")
 	require.NoError(t, host.Build(t.Context(), Release{Source: r.Repo, Commit: strings.TrimSpace(commit)}, io.Discard))
 	says("built")
+}
+
+func TestAServerIsAskedAgainOnlyOnceItHasChanged(t *testing.T) {
+	runner, err := proc.NewRunner(proc.NewOwner())
+	require.NoError(t, err)
+	host := Host{Runner: runner, Known: &Answers{}}
+	host.Settings.Server = filepath.Join(t.TempDir(), "server")
+	help := func(script string) string {
+		if script != "" {
+			require.NoError(t, os.WriteFile(host.Settings.Server, []byte("#!/bin/sh\n"+script), 0o700))
+		}
+		said, err := host.Help(t.Context())
+		require.NoError(t, err)
+		return said
+	}
+	first := help("echo $$")
+	assert.Equal(t, first, help(""))
+	host.Known.Forget()
+	assert.NotEqual(t, first, help(""))
+	assert.Equal(t, "newer\n", help("echo newer"))
 }

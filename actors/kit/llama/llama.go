@@ -3,30 +3,20 @@ package llama
 
 import (
 	"cmp"
-	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"bcode/hw"
 	"bcode/hw/fit"
 	"bcode/messages"
 	"bcode/store/catalog"
 	"bcode/store/config"
 	"bcode/store/paths"
 	"bcode/supervisors/proc"
-	"bcode/supervisors/wake"
 )
 
-const (
-	program = "llama-server"
-	// askWithin allows for a GPU's driver to start.
-	askWithin = time.Minute
-)
+const program = "llama-server"
 
 // Host is this machine, with one environment and the user's settings.
 type Host struct {
@@ -34,6 +24,8 @@ type Host struct {
 	Env      messages.Env
 	Home     paths.Paths
 	Settings config.Inference
+	// Known, if set, spares asking the same program the same thing again.
+	Known *Answers
 }
 
 // Server takes the configured program, else the one that setup installed, else
@@ -53,48 +45,6 @@ func (h Host) Server(args ...string) (proc.Spec, error) {
 	}
 	spec.Dir = "/"
 	return spec, nil
-}
-
-func (h Host) ask(ctx context.Context, flag string) (string, error) {
-	spec, err := h.Server(flag)
-	if err != nil {
-		return "", err
-	}
-	ctx, cancel := wake.WithTimeout(ctx, askWithin, context.DeadlineExceeded)
-	defer cancel()
-	out, err := h.Runner.Output(ctx, spec)
-	if err != nil {
-		return "", messages.Fail(messages.MissingDependency, "`%s %s` fails: %v", spec.Path, flag, err).WithHint("run `bcode setup --only inference --force`")
-	}
-	return out, nil
-}
-
-// Help lists this build's flags, which its version does not tell.
-func (h Host) Help(ctx context.Context) (string, error) { return h.ask(ctx, "--help") }
-
-// Probe finds the hardware.
-func (h Host) Probe(ctx context.Context) messages.Machine {
-	return hw.Prober{System: os.DirFS("/"), DataDir: h.Home.Models(), Run: func(ctx context.Context, argv ...string) (string, error) {
-		spec, err := proc.Command(argv, "/", h.Env)
-		if err != nil {
-			return "", fs.ErrNotExist
-		}
-		return h.Runner.Output(ctx, spec)
-	}}.Probe(ctx)
-}
-
-// Machine is Probe, without the GPUs if the installed server cannot use any.
-func (h Host) Machine(ctx context.Context) messages.Machine {
-	machine := h.Probe(ctx)
-	if len(machine.GPUs) == 0 {
-		return machine
-	}
-	// A BLAS library is listed as a device too, with no memory.
-	if devices, err := h.ask(ctx, "--list-devices"); err == nil && !regexp.MustCompile(`\([1-9]\d* MiB, \d+ MiB free\)`).MatchString(devices) {
-		machine.GPUs = nil
-		machine.Problems = append(machine.Problems, "this llama-server cannot use the GPU; `bcode setup --only inference --force` builds one")
-	}
-	return machine
 }
 
 // Fit places a model by its file, or before a download by its profile.
