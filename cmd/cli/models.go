@@ -2,11 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"bcode/actors/kit/fetch"
@@ -37,12 +34,12 @@ type modelName struct {
 	Name string `arg:"" help:"The model."`
 }
 
-func (n modelName) find(s *session) (catalog.Model, error) {
+func (n modelName) find(s *session) (model catalog.Model, inUse bool, err error) {
 	choices, err := catalog.Load(s.home)
-	if err != nil {
-		return catalog.Model{}, err
+	if err == nil {
+		model, err = choices.Find(n.Name)
 	}
-	return choices.Find(n.Name)
+	return model, choices.Model == model.Name, err
 }
 
 func (s *session) hub() (fetch.Hub, error) {
@@ -65,8 +62,7 @@ func (c consent) fetchModel(s *session, model catalog.Model, force bool) error {
 			strings.TrimRight(render.Model(model.Bytes, model.Licence, model.Notice, model.Status.Meaning()), "\n")); err != nil {
 			return err
 		}
-		download := fetch.Download{URL: hub.URL(model), Token: hub.Token, SHA256: model.SHA256, Bytes: model.Bytes, Path: path, Progress: s.progress()}
-		if err := download.Run(s.ctx); err != nil {
+		if err := hub.Download(model, path, s.progress()).Run(s.ctx); err != nil {
 			return err
 		}
 	}
@@ -94,12 +90,12 @@ type modelFetchCmd struct {
 }
 
 func (c modelFetchCmd) Run(s *session) error {
-	model, err := c.find(s)
+	model, inUse, err := c.find(s)
 	changes := c.Force || !model.Present(s.home)
 	if err == nil {
 		err = c.fetchModel(s, model, c.Force)
 	}
-	if choices, _ := catalog.Load(s.home); err == nil && changes && choices.Model == model.Name {
+	if err == nil && changes && inUse {
 		err = s.refreshRuntime()
 	}
 	if err != nil {
@@ -114,7 +110,7 @@ type modelUseCmd struct {
 }
 
 func (c modelUseCmd) Run(s *session) error {
-	model, err := c.find(s)
+	model, _, err := c.find(s)
 	if err == nil {
 		err = c.useModel(s, model, false)
 	}
@@ -143,11 +139,14 @@ type modelAddCmd struct {
 }
 
 func (c modelAddCmd) Run(s *session) error {
-	model, err := c.describe(s)
-	model.Name, model.Status, model.Context = messages.Fold(c.Name), catalog.Added, int(c.Context)
-	if err := cmp.Or(config.CheckName(model.Name), config.Inference{Context: config.Count(c.Context)}.Check(), err); err != nil {
+	if err := cmp.Or(config.CheckName(messages.Fold(c.Name)), config.Inference{Context: config.Count(c.Context)}.Check()); err != nil {
 		return err
 	}
+	model, err := c.describe(s)
+	if err != nil {
+		return err
+	}
+	model.Name, model.Status, model.Context = messages.Fold(c.Name), catalog.Added, int(c.Context)
 	err = catalog.Update(s.home, func(choices *catalog.Choices) error {
 		if _, err := choices.Find(model.Name); err == nil {
 			return fmt.Errorf("cannot add it: there is a model %s already", model.Name)
@@ -187,35 +186,39 @@ type modelRemoveCmd struct {
 }
 
 func (c modelRemoveCmd) Run(s *session) error {
-	model, err := c.find(s)
-	if path := model.Location(s.home); err == nil && model.Path == "" {
-		if model.Present(s.home) {
-			err = c.confirm(s, "%s (%s) is to be deleted.", path, render.Bytes(model.Bytes))
-		}
-		for _, file := range []string{path, fetch.Partial(path)} {
-			if err == nil || errors.Is(err, fs.ErrNotExist) {
-				err = os.Remove(file)
-			}
-		}
+	model, inUse, err := c.find(s)
+	if err == nil && model.Path == "" {
+		err = c.deleteDownload(s, model)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	// The file is locked only now, so that no other command waits on the question above.
+	if err == nil && (inUse || model.Status == catalog.Added) {
+		err = catalog.Update(s.home, func(choices *catalog.Choices) error { choices.Forget(model.Name); return nil })
 	}
-	wasInUse := false
-	err = catalog.Update(s.home, func(choices *catalog.Choices) error {
-		choices.Added = slices.DeleteFunc(choices.Added, func(added catalog.Model) bool { return added.Name == model.Name })
-		if wasInUse = choices.Model == model.Name; wasInUse {
-			choices.Model = ""
-		}
-		return nil
-	})
-	if host, _ := s.host(); err == nil && wasInUse && !host.Settings.External() {
-		err = cmp.Or(s.controlIfRunning(messages.Stop, messages.Bridges, messages.Local), s.controlIfRunning(messages.Stop, messages.Inference))
+	if err == nil && inUse {
+		err = s.stopLocalModel()
 	}
 	if err != nil {
 		return err
 	}
 	return show(s, model, func() string { return model.Name + " is removed.\n" })
+}
+
+func (c consent) deleteDownload(s *session, model catalog.Model) error {
+	path := model.Location(s.home)
+	if model.Present(s.home) {
+		if err := c.confirm(s, "%s (%s) is to be deleted.", path, render.Bytes(model.Bytes)); err != nil {
+			return err
+		}
+	}
+	return fetch.Remove(path)
+}
+
+// stopLocalModel leaves a server of the user's own in use.
+func (s *session) stopLocalModel() error {
+	if settings, err := config.Load(s.home.Config); err == nil && settings.Inference.External() {
+		return nil
+	}
+	return cmp.Or(s.controlIfRunning(messages.Stop, messages.Bridges, messages.Local), s.controlIfRunning(messages.Stop, messages.Inference))
 }
 
 type tokenCmd struct{}

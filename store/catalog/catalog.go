@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"bcode/messages"
 	"bcode/store/jsonfile"
@@ -95,13 +96,22 @@ func Update(home paths.Paths, change func(*Choices) error) error {
 	return jsonfile.Update(home.Choices(), change)
 }
 
-// Models lists the profiles, then the user's own.
-func (c Choices) Models() []Model {
-	var profiles []Model
-	if err := json.Unmarshal(profilesJSON, &profiles); err != nil {
+var profiles = sync.OnceValue(func() (models []Model) {
+	if err := json.Unmarshal(profilesJSON, &models); err != nil {
 		panic("internal error: profiles.json: " + err.Error())
 	}
-	return append(profiles, c.Added...)
+	return models
+})
+
+// Models lists the profiles, then the user's own.
+func (c Choices) Models() []Model { return slices.Concat(profiles(), c.Added) }
+
+// Forget drops a model from the user's own, and from use.
+func (c *Choices) Forget(name string) {
+	c.Added = slices.DeleteFunc(c.Added, func(added Model) bool { return added.Name == name })
+	if c.Model == name {
+		c.Model = ""
+	}
 }
 
 // Offered leaves out what is under review.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -28,13 +29,24 @@ const (
 
 // Download is one file. Bytes is 0 if its size is not known.
 type Download struct {
-	URL, Token, SHA256, Path string
-	Bytes                    uint64
-	Progress                 func(have, total uint64)
+	URL, SHA256, Path string
+	Bytes             uint64
+	Progress          func(have, total uint64)
+	access
 }
 
-// Partial is where a download is until it has been verified.
-func Partial(path string) string { return path + ".part" }
+// partial is where a download is until it has been verified.
+func partial(path string) string { return path + ".part" }
+
+// Remove deletes a download, whole or in part. It need not be there.
+func Remove(path string) error {
+	for _, file := range []string{path, partial(path)} {
+		if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
 
 // Run goes on from what an earlier run left.
 func (d Download) Run(ctx context.Context) error {
@@ -48,12 +60,12 @@ func (d Download) run(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(d.Path), 0o700); err != nil {
 		return err
 	}
-	lock := flock.New(Partial(d.Path))
+	lock := flock.New(partial(d.Path))
 	if locked, err := lock.TryLock(); !locked {
 		return cmp.Or(err, errors.New("another command is downloading it"))
 	}
 	defer lock.Close()
-	part, err := os.OpenFile(Partial(d.Path), os.O_RDWR|os.O_APPEND, 0)
+	part, err := os.OpenFile(partial(d.Path), os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
@@ -104,7 +116,7 @@ func (d Download) extend(ctx context.Context, part *os.File, have uint64) error 
 	defer cancel(nil)
 	stall := time.AfterFunc(stallAfter, func() { cancel(fmt.Errorf("nothing came for %s", stallAfter)) })
 	defer stall.Stop()
-	response, err := get(ctx, d.URL, d.Token, have)
+	response, err := d.get(ctx, d.URL, have)
 	if err != nil {
 		return err
 	}
@@ -138,29 +150,3 @@ func (d Download) extend(ctx context.Context, part *os.File, have uint64) error 
 type writerFunc func([]byte) (int, error)
 
 func (w writerFunc) Write(data []byte) (int, error) { return w(data) }
-
-// get asks for a file from an offset. net/http keeps the token from any other host that it is sent on to.
-func get(ctx context.Context, url, token string, from uint64) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	if from > 0 {
-		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", from))
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	advice := ""
-	switch response.StatusCode {
-	case http.StatusOK, http.StatusPartialContent, http.StatusRequestedRangeNotSatisfiable:
-		return response, nil
-	case http.StatusUnauthorized, http.StatusForbidden:
-		advice = "; if it is a gated model, accept its terms on its page and run `bcode model token set`"
-	}
-	return nil, errors.Join(fmt.Errorf("%s answers %s%s", url, response.Status, advice), response.Body.Close())
-}
