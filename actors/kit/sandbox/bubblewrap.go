@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -146,19 +147,9 @@ func (b bubblewrap) run(ctx context.Context, j job) (int, error) {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	j, said := overheard(j)
-	// bubblewrap reports an exit only for a command that it got as far as starting.
 	ran := make(chan bool)
 	go func() {
-		var report struct {
-			First int  `json:"child-pid"`
-			Exit  *int `json:"exit-code"`
-		}
-		decoder := json.NewDecoder(reports)
-		if decoder.Decode(&report) == nil {
-			go b.watch(watching, fmt.Sprintf("/proc/%d/root", report.First), inMemory, j.exceed)
-			_ = decoder.Decode(&report)
-		}
-		ran <- report.Exit != nil
+		ran <- readStatus(reports, func(pid int) { go b.watch(watching, fmt.Sprintf("/proc/%d/root", pid), inMemory, j.exceed) })
 	}()
 	status, err := b.await(ctx, proc.Spec{
 		Path: argv[0], Argv: argv, Dir: "/", Env: j.Env, Stdin: j.input(), Files: []*os.File{reporter}, Wrapper: true, Grace: j.Grace,
@@ -168,6 +159,23 @@ func (b bubblewrap) run(ctx context.Context, j job) (int, error) {
 		return status, broke(status, said)
 	}
 	return status, err
+}
+
+// readStatus reads what --json-status-fd gets, where a later bubblewrap may put other objects too.
+// It is false unless bubblewrap got as far as starting the command, and so reports its exit.
+func readStatus(reports io.Reader, started func(pid int)) (ran bool) {
+	for decoder := json.NewDecoder(reports); ; {
+		var report struct {
+			First int  `json:"child-pid"`
+			Exit  *int `json:"exit-code"`
+		}
+		if decoder.Decode(&report) != nil {
+			return ran
+		}
+		if ran = ran || report.Exit != nil; report.First != 0 {
+			started(report.First)
+		}
+	}
 }
 
 // watch keeps the limits that would otherwise need a cgroup, which a user may not have.
