@@ -94,13 +94,19 @@ func (s *stamp) UnmarshalJSON(raw []byte) error {
 		// These are the forms of ISO 8601 that the old tool reads too.
 		text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
 		for _, zone := range []string{"Z07:00", "Z0700", ""} {
-			if at, err := time.Parse("2006-01-02T15:04:05"+zone, text); err == nil {
+			if at, err := time.Parse("2006-01-02T15:04:05"+zone, text); err == nil && storable(at) {
 				s.Time = at.UTC()
 				break
 			}
 		}
 	}
 	return nil
+}
+
+// storable is false of a time that its zone takes beyond the years that JSON can hold.
+func storable(at time.Time) bool {
+	_, err := at.UTC().MarshalJSON()
+	return err == nil
 }
 
 // number orders a record among ours, which are numbered by their time too.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -113,7 +114,12 @@ type oldSettings struct {
 }
 
 func (s oldSettings) profile(agent string) messages.Profile {
-	seconds := func(n float64) messages.Duration { return messages.Duration(max(n, 0) * float64(time.Second)) }
+	seconds := func(n float64) messages.Duration {
+		return messages.Duration(min(max(n, 0), math.MaxInt32) * float64(time.Second))
+	}
+	if s.MaxRestarts != nil && *s.MaxRestarts < 0 {
+		s.MaxRestarts = nil
+	}
 	if !filepath.IsAbs(s.Repo) {
 		s.Repo = ""
 	}
