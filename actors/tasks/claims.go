@@ -50,7 +50,7 @@ func (r *run) watchFiles(ctx context.Context, task messages.Task) {
 				l, _ = r.layout(ctx, repo)
 				layouts[repo.Name] = l
 			}
-			if git.CheckWorktree(repo.Worktree, repo.Path, task.Branch) != nil {
+			if r.git.CheckBranch(ctx, repo.Worktree, repo.Path, task.Branch) != nil {
 				continue // the checkpoint reports it
 			}
 			present, gone, _ := r.git.Pending(ctx, repo.Worktree, func(name string) bool { return slices.Contains(l.secrets, name) }, neverPart()...)

@@ -105,7 +105,7 @@ func (w worktrees) place(ctx context.Context, task messages.Task, runner sandbox
 	var rooms []sandbox.Room
 	for _, repo := range task.Repos {
 		l, err := w.layout(ctx, repo)
-		if err = cmp.Or(err, git.CheckWorktree(repo.Worktree, repo.Path, task.Branch)); err != nil {
+		if err = cmp.Or(err, w.git.CheckBranch(ctx, repo.Worktree, repo.Path, task.Branch)); err != nil {
 			return place, "", err
 		}
 		view := filepath.Join(w.folder(w.id), viewsFolder, repo.Name)
@@ -130,7 +130,7 @@ func (w worktrees) place(ctx context.Context, task messages.Task, runner sandbox
 // snapshot returns a worktree's files as a tree, with the secret ones as they were before they were emptied.
 func (w worktrees) snapshot(ctx context.Context, g git.Git, task messages.Task, repo messages.TaskRepo) (string, error) {
 	l, err := w.layout(ctx, repo)
-	if err = cmp.Or(err, git.CheckWorktree(repo.Worktree, repo.Path, task.Branch)); err != nil {
+	if err = cmp.Or(err, w.git.CheckBranch(ctx, repo.Worktree, repo.Path, task.Branch)); err != nil {
 		return "", err
 	}
 	return g.Snapshot(ctx, repo.Worktree, func(name string) bool { return slices.Contains(l.secrets, name) }, neverPart()...)

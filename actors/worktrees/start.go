@@ -160,5 +160,5 @@ func exists(path string) bool {
 
 // isWorktreeOf is false for a folder in which git would reach another checkout.
 func isWorktreeOf(session messages.Session) bool {
-	return git.CheckWorktree(session.Path, session.Repo, "") == nil
+	return git.CheckWorktree(session.Path, session.Repo) == nil
 }

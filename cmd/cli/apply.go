@@ -110,7 +110,7 @@ func (c sessionApplyCmd) Run(s *session) error {
 		return err
 	}
 	// The gate can take minutes, so what would be refused anyway is refused first.
-	if err := cmp.Or(git.CheckWorktree(session.Path, session.Repo, ""), apply.CheckClean(s.ctx, g, session.Repo)); err != nil {
+	if err := cmp.Or(git.CheckWorktree(session.Path, session.Repo), apply.CheckClean(s.ctx, g, session.Repo)); err != nil {
 		return fmt.Errorf("cannot apply it to %s: %w", session.Repo, err)
 	}
 	head, err := commitOf(s, g, session)

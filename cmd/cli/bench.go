@@ -113,7 +113,11 @@ func (c benchTasksCmd) try(s *session, task suite.Task) (result benchResult, err
 		}
 	}
 	worktree := done.Repos[0].Worktree
-	if err := cmp.Or(git.CheckWorktree(worktree, repo, done.Branch), writeFiles(worktree, task.Hidden)); err != nil {
+	checker, err := ownGit()
+	if err == nil {
+		err = cmp.Or(checker.CheckBranch(s.ctx, worktree, repo, done.Branch), writeFiles(worktree, task.Hidden))
+	}
+	if err != nil {
 		return result, err
 	}
 	err = s.withGate(c.unsafeFlag, func(ctx context.Context, g gate.Gate) error {

@@ -162,6 +162,7 @@ func (a Agent) run(ctx context.Context, task Task, in *invocation, t *transcript
 			return cannotPrepare(err)
 		}
 		defer os.RemoveAll(in.scratch)
+		in.env = git.Git{Runner: a.Runner, Env: a.Env}.WithoutNamedHooks(ctx, in.dir, in.env)
 		if sandbox, err = a.fence(ctx, in); err == nil {
 			err = t.driver.invoke(in)
 		}

@@ -76,7 +76,7 @@ func All(ctx context.Context, g git.Git, works []Work, message string) (results 
 
 // CheckClean refuses a checkout with changes to tracked files, or in the middle of something.
 func CheckClean(ctx context.Context, g git.Git, checkout string) error {
-	if operation := git.Unfinished(checkout); operation != "" {
+	if operation := g.Unfinished(ctx, checkout); operation != "" {
 		return fmt.Errorf("a %s is in progress there: finish it first", operation)
 	}
 	dirty, err := g.List(ctx, checkout, "status", "--porcelain", "-z", "--untracked-files=no", "--ignore-submodules=dirty", "--no-renames")

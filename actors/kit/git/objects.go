@@ -124,7 +124,7 @@ func (g Git) differences(ctx context.Context, dir string, args ...string) ([]Dif
 	return all, nil
 }
 
-// Blobs returns the content of each object, given by id or as TREE:PATH. One that does not exist is empty.
+// Blobs returns the content of each object, given by id or as TREE:PATH. One that does not exist, or is a submodule, is empty.
 func (g Git) Blobs(ctx context.Context, dir string, objects []string) ([]string, error) {
 	contents := make([]string, len(objects))
 	if len(objects) == 0 {
@@ -133,7 +133,7 @@ func (g Git) Blobs(ctx context.Context, dir string, objects []string) ([]string,
 	out, err := g.Feed(ctx, dir, strings.Join(objects, "\n")+"\n", "cat-file", "--batch=%(objectsize)")
 	for i := 0; i < len(objects) && err == nil; i++ {
 		var header string
-		if header, out, _ = strings.Cut(out, "\n"); strings.HasSuffix(header, " missing") {
+		if header, out, _ = strings.Cut(out, "\n"); strings.HasSuffix(header, " missing") || strings.HasSuffix(header, " submodule") {
 			continue
 		}
 		size, sizeErr := strconv.Atoi(header)

@@ -59,10 +59,7 @@ func Main(root string) string {
 }
 
 // HasIndex is false for a worktree that git did not finish checking out.
-func HasIndex(root string) bool {
-	_, err := os.Stat(IndexFile(root))
-	return err == nil
-}
+func HasIndex(root string) bool { return has(root, "index") }
 
 // IndexFile is where git lists a checkout's tracked files.
 func IndexFile(root string) string { return filepath.Join(gitDir(root), "index") }
@@ -86,46 +83,6 @@ func follow(file, prefix, otherwise string) string {
 		return target
 	}
 	return filepath.Join(filepath.Dir(file), target)
-}
-
-// CheckWorktree refuses a worktree in which git would reach another repository than
-// main's, or read settings of the worktree's own. branch, if given, must be checked out.
-func CheckWorktree(worktree, main, branch string) error {
-	pointer, err := os.Lstat(filepath.Join(worktree, ".git"))
-	admin, _ := filepath.EvalSymlinks(gitDir(worktree))
-	common, _ := filepath.EvalSymlinks(CommonDir(worktree))
-	expected, _ := filepath.EvalSymlinks(CommonDir(main))
-	back, _ := filepath.EvalSymlinks(filepath.Dir(follow(filepath.Join(admin, "gitdir"), "", "/")))
-	resolved, _ := filepath.EvalSymlinks(worktree)
-	head, _ := os.ReadFile(filepath.Join(admin, "HEAD"))
-	_, ownSettings := os.Lstat(filepath.Join(admin, "config.worktree"))
-
-	var cause string
-	switch {
-	case err != nil || !pointer.Mode().IsRegular():
-		cause = "its .git is not the file that git made"
-	case common == "" || (common != expected && common != main):
-		cause = "it points at another repository"
-	case filepath.Dir(admin) != filepath.Join(common, "worktrees") || back != resolved:
-		cause = "its .git points at a folder that is not its own"
-	case branch != "" && ownSettings == nil:
-		cause = "it has a config.worktree"
-	case branch != "" && strings.TrimSpace(string(head)) != "ref: refs/heads/"+branch:
-		cause = "it is no longer on the branch " + branch
-	default:
-		return nil
-	}
-	return fmt.Errorf("the worktree %s has been tampered with: %s", worktree, cause)
-}
-
-// Unfinished names the merge, rebase or the like that the checkout is in the middle of, or returns "".
-func Unfinished(root string) string {
-	for _, sign := range [][2]string{{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}} {
-		if _, err := os.Stat(filepath.Join(gitDir(root), sign[0])); err == nil {
-			return sign[1]
-		}
-	}
-	return ""
 }
 
 // IsShallow is true of a clone that has only the last commits.

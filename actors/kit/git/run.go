@@ -5,30 +5,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"bcode/messages"
 	"bcode/supervisors/proc"
 )
-
-// Unhooked returns env for a git, ours or an agent's, that runs none of a
-// repository's hooks and is not aimed at the repository of whoever ran bcode.
-func Unhooked(env messages.Env) messages.Env {
-	env = Unaimed(env).With("GIT_OPTIONAL_LOCKS", "0")
-	return configured(configured(env, "core.hooksPath", os.DevNull), "core.fsmonitor", "false")
-}
-
-func configured(env messages.Env, key, value string) messages.Env {
-	count, _ := strconv.Atoi(env.Get("GIT_CONFIG_COUNT"))
-	n := strconv.Itoa(count)
-	return env.With("GIT_CONFIG_KEY_"+n, key).With("GIT_CONFIG_VALUE_"+n, value).With("GIT_CONFIG_COUNT", strconv.Itoa(count+1))
-}
-
-// Unaimed drops the variables that would send git to another repository than its folder's.
-func Unaimed(env messages.Env) messages.Env {
-	return env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
-}
 
 // Git runs the git program found on Env's PATH.
 type Git struct {
@@ -40,10 +21,8 @@ type Git struct {
 	Own string
 }
 
-// contentless are the commands that read no file of a worktree, and so can reach no filter.
-var contentless = []string{
-	"--version", "cat-file", "clone", "commit-tree", "config", "diff-tree", "for-each-ref", "ls-tree", "merge-base", "rev-list", "rev-parse", "symbolic-ref", "update-ref", "var",
-}
+// inert are the commands that, as bcode uses them, read no file of a worktree and move no ref, and so can reach no filter or hook.
+var inert = []string{"--version", "cat-file", "commit-tree", "config", "diff-tree", "for-each-ref", "ls-tree", "merge-base", "rev-list", "rev-parse", "var"}
 
 // Run returns what git printed.
 func (g Git) Run(ctx context.Context, dir string, args ...string) (string, error) {
@@ -52,12 +31,15 @@ func (g Git) Run(ctx context.Context, dir string, args ...string) (string, error
 
 // Feed is Run with input.
 func (g Git) Feed(ctx context.Context, dir, input string, args ...string) (string, error) {
-	// A partial clone would fetch what it lacks through the repository's remote helper.
-	env := Unhooked(g.Env).With("GIT_NO_LAZY_FETCH", "1")
+	// A partial clone would fetch what it lacks through the repository's remote helper. Only a newer git knows the first variable.
+	env := Unhooked(g.Env).With("GIT_NO_LAZY_FETCH", "1").With("GIT_ALLOW_PROTOCOL", "none")
+	if args[0] == "clone" {
+		env = env.With("GIT_ALLOW_PROTOCOL", "file")
+	}
 	if g.Own != "" {
 		env = env.With("GIT_DIR", g.Own).With("GIT_WORK_TREE", dir).With("GIT_CONFIG_GLOBAL", os.DevNull).With("GIT_CONFIG_NOSYSTEM", "1")
-	} else if !slices.Contains(contentless, args[0]) {
-		env = g.withoutDrivers(ctx, dir, env)
+	} else if !slices.Contains(inert, args[0]) {
+		env = configured(g.switchOff(ctx, dir, env, hookSettings+"|"+driverSettings), "submodule.recurse", "false")
 	}
 	if g.Index != "" {
 		env = env.With("GIT_INDEX_FILE", g.Index)
@@ -66,6 +48,9 @@ func (g Git) Feed(ctx context.Context, dir, input string, args ...string) (strin
 		env = env.With("GIT_OBJECT_DIRECTORY", g.Objects)
 	}
 	spec, err := proc.Command(append([]string{"git"}, args...), dir, env)
+	if err == nil {
+		err = g.checkVersion(ctx, spec.Path)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -74,20 +59,6 @@ func (g Git) Feed(ctx context.Context, dir, input string, args ...string) (strin
 		return out, fmt.Errorf("git %s: %w", args[0], err)
 	}
 	return out, nil
-}
-
-// withoutDrivers switches off each filter and merge driver that .gitattributes could name.
-func (g Git) withoutDrivers(ctx context.Context, dir string, env messages.Env) messages.Env {
-	// It fails if there is none. Any other cause fails the command that follows.
-	keys, _ := g.List(ctx, dir, "config", "-z", "--name-only", "--get-regexp", `^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver)$`)
-	for _, key := range keys {
-		value := ""
-		if strings.HasPrefix(key, "merge.") {
-			value = "git merge-file %A %O %B"
-		}
-		env = configured(env, key, value)
-	}
-	return configured(env, "submodule.recurse", "false")
 }
 
 // Line is Run for a command that prints one line.

@@ -49,7 +49,7 @@ func (g Git) RemoveWorktree(ctx context.Context, repo, path string) error {
 func Unlock(repo, worktree, branch string) {
 	// Mostly there are none.
 	_ = os.Remove(filepath.Join(CommonDir(repo), "refs/heads", branch+".lock"))
-	if CheckWorktree(worktree, repo, branch) == nil {
+	if CheckWorktree(worktree, repo) == nil {
 		_ = os.Remove(filepath.Join(gitDir(worktree), "index.lock"))
 		_ = os.Remove(filepath.Join(gitDir(worktree), "HEAD.lock"))
 	}
