@@ -100,8 +100,8 @@ func (t *Tasks) CleanUp(ctx context.Context, wish messages.TaskShell) (messages.
 		err = cmp.Or(err, sandbox.RemoveAll(filepath.Join(t.folder(task.ID), name)))
 	}
 	for _, repo := range task.Repos {
-		if err = cmp.Or(err, w.git.RemoveWorktree(ctx, repo.Path, repo.Worktree)); err == nil && wish.DeleteBranch && w.git.Commit(ctx, repo.Path, "refs/heads/"+task.Branch) != "" {
-			_, err = w.git.Run(ctx, repo.Path, "branch", "--quiet", "-D", task.Branch)
+		if err = cmp.Or(err, w.git.RemoveWorktree(ctx, repo.Path, repo.Worktree)); err == nil && wish.DeleteBranch {
+			err = w.git.DeleteBranch(ctx, repo.Path, task.Branch)
 		}
 	}
 	if err = cmp.Or(err, t.Store.SaveTurns(task.ID, nil, 0)); err != nil {

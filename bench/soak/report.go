@@ -22,6 +22,8 @@ const (
 	// JudgedAfter is the shortest run whose trends count. Its first quarter is warm-up.
 	JudgedAfter = 10 * time.Minute
 	mostGrowth  = 1.1
+	// floor is the quantile at which a level is read. A leak raises it, and a task at work does not.
+	floor = 0.1
 )
 
 // Report is how a soak stands. Only the last has recoveries and trends.
@@ -58,7 +60,7 @@ type Recovery struct {
 	Times  []float64 `json:"times_ms"`
 }
 
-// Trend has the medians of the eighth of the run that follows warm-up, and of the last eighth.
+// Trend has the floors of the eighth of the run that follows warm-up, and of the last eighth.
 type Trend struct {
 	Name    string    `json:"name"`
 	Settled float64   `json:"after_warm_up"`
@@ -147,7 +149,7 @@ func (o *observer) report(last bool) Report {
 		for j, sample := range o.samples {
 			trend.Values[j] = sample[i]
 		}
-		trend.Settled, trend.End = quantile(trend.Values[n/4:n*3/8], 0.5), quantile(trend.Values[n*7/8:], 0.5)
+		trend.Settled, trend.End = quantile(trend.Values[n/4:n*3/8], floor), quantile(trend.Values[n*7/8:], floor)
 	}
 	return report
 }

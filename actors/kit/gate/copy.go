@@ -61,7 +61,7 @@ func (j *judgement) show(ctx context.Context, c *worktree, r revision) (err erro
 	}
 	_, isNew := os.Stat(c.tree())
 	if err = cmp.Or(err, os.MkdirAll(c.tree(), 0o700)); err == nil && isNew != nil {
-		err = os.RemoveAll(filepath.Join(c.git.Own, "index"))
+		err = j.discard(filepath.Join(c.git.Own, "index"), filepath.Join(c.git.Own, "index.lock"))
 	}
 	if err == nil {
 		err = c.restore(ctx, isNew == nil, "-x")

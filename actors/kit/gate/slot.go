@@ -52,7 +52,7 @@ func takeSlot(host sandbox.Host, repo string) (*slot, error) {
 			}
 		}
 		alternates := filepath.Join(s.objects(), "info/alternates")
-		err := cmp.Or(os.WriteFile(s.busyMark(), nil, 0o600), os.MkdirAll(filepath.Dir(alternates), 0o700),
+		err := cmp.Or(s.discard(filepath.Join(s.dir, "index.lock")), os.WriteFile(s.busyMark(), nil, 0o600), os.MkdirAll(filepath.Dir(alternates), 0o700),
 			os.WriteFile(alternates, []byte(filepath.Join(git.CommonDir(repo), "objects")+"\n"), 0o600))
 		if err != nil {
 			return nil, errors.Join(err, s.lock.Unlock())

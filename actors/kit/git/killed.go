@@ -1,13 +1,18 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"bcode/supervisors/proc"
+	"bcode/supervisors/wake"
 )
 
 // questions change nothing. Many callers take the failure of one as the answer no.
@@ -30,4 +35,34 @@ func (g Git) output(ctx context.Context, spec proc.Spec, input string) (string, 
 			return out, err
 		}
 	}
+}
+
+// DeleteBranch does nothing if there is none. git takes locks on the whole repository for
+// it, so a mark says when it began, and the next call removes those that it was killed with.
+func (g Git) DeleteBranch(ctx context.Context, repo, branch string) error {
+	const takes = 2 * time.Second
+	worktreeList.Lock()
+	defer worktreeList.Unlock()
+	mark := filepath.Join(CommonDir(repo), "bcode-deleting")
+	if began, err := os.Stat(mark); err == nil {
+		// A lock of that time that is still there by then is not a living git's.
+		if !wake.Sleep(ctx, min(time.Until(began.ModTime().Add(2*takes)), 2*takes)) {
+			return context.Cause(ctx)
+		}
+		for _, name := range []string{"packed-refs.lock", "packed-refs.new", "config.lock"} {
+			lock := filepath.Join(CommonDir(repo), name)
+			if info, err := os.Stat(lock); err == nil && !info.ModTime().Before(began.ModTime()) && info.ModTime().Sub(began.ModTime()) < takes {
+				_ = os.Remove(lock) // if it stays, git says so
+			}
+		}
+	}
+	Unlock(repo, "", branch)
+	err := os.WriteFile(mark, nil, 0o600)
+	if err == nil && g.Commit(ctx, repo, "refs/heads/"+branch) != "" {
+		_, err = g.Run(ctx, repo, "branch", "--quiet", "-D", branch)
+	}
+	if Killed(err) || ctx.Err() != nil {
+		return cmp.Or(err, context.Cause(ctx))
+	}
+	return cmp.Or(err, os.Remove(mark))
 }
