@@ -103,7 +103,10 @@ func Main(home paths.Paths) error {
 	err = d.shutDown()
 	if errors.Is(context.Cause(ctx), errKeeperLost) && !link.Tied && keeper.WasUp(home) {
 		link.Memo, link.Deaths = memo, []string{errKeeperLost.Error()}
-		return link.StartKeeper()
+		if err = link.StartKeeper(); err != nil {
+			d.logs.For(messages.Daemon).Notef("%v, and another cannot be started: %v", errKeeperLost, err)
+		}
+		return err
 	}
 	d.runner.Sweep()
 	return err

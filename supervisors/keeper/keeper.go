@@ -4,6 +4,7 @@
 package keeper
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,13 +50,20 @@ type Handoff struct {
 }
 
 // Main is the keeper process.
-func Main(home paths.Paths) error {
+func Main(home paths.Paths) (err error) {
+	log := logs.NewDir(home.Logs).For(messages.Daemon)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	link, err := Inherit(home)
 	if err != nil {
 		return err
 	}
+	// Its own output goes nowhere.
+	defer func() {
+		if why := cmp.Or(err, context.Cause(ctx)); why != nil && link.HomeExists() && WasUp(home) {
+			log.Notef("the keeper ends: %v", why)
+		}
+	}()
 	serving := untilMoved(ctx, home)
 	presence, err := announce(home)
 	if err != nil {
@@ -69,7 +77,6 @@ func Main(home paths.Paths) error {
 		return err
 	}
 
-	log := logs.NewDir(home.Logs).For(messages.Daemon)
 	var history messages.History
 	for wake.Sleep(serving, time.Until(history.Until)) && link.HomeExists() {
 		err := link.runDaemon(serving, runner, log)

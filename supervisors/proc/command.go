@@ -143,6 +143,8 @@ func Detach(spec Spec, tied bool) error {
 	if tied {
 		deathSignal(cmd.SysProcAttr)
 	}
+	forking.Lock()
+	defer forking.Unlock()
 	if err := cmd.Start(); err != nil {
 		return err
 	}

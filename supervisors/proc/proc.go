@@ -25,6 +25,9 @@ import (
 // pipeDelay bounds the wait for output that a process outside our reach holds open.
 const pipeDelay = time.Second
 
+// forking is held while this process bears a child's mark, which any other child would inherit too.
+var forking sync.Mutex
+
 // Spec describes a child.
 type Spec struct {
 	// Path is the program. Argv[0] is only its name.
@@ -100,6 +103,8 @@ func (r *Runner) Start(spec Spec) (*Process, error) {
 	r.spawns <- func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		forking.Lock()
+		defer forking.Unlock()
 		p.mark = r.nextMarkLocked(spec)
 		err := p.spawn()
 		if err == nil {
