@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -73,8 +74,27 @@ func StartFailure(err error) *messages.Failure {
 	return messages.Fail(messages.Transient, "cannot start: %v", err)
 }
 
-// Output runs a short command and returns what it printed. An error ends with its last line.
+// killed reports whether something else ended a child, such as the kernel short of memory.
+func killed(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+}
+
+// Output is OutputOnce for a command that is safe to repeat. One that is killed has given no answer, and runs again.
 func (r *Runner) Output(ctx context.Context, spec Spec) (string, error) {
+	const mostTries = 5
+	for try := 1; ; try++ {
+		if out, err := r.OutputOnce(ctx, spec); !killed(err) || try == mostTries {
+			return out, err
+		}
+		if input, ok := spec.Stdin.(io.Seeker); ok {
+			_, _ = input.Seek(0, io.SeekStart) // it is text in memory
+		}
+	}
+}
+
+// OutputOnce runs a short command and returns what it printed. An error ends with its last line.
+func (r *Runner) OutputOnce(ctx context.Context, spec Spec) (string, error) {
 	stdout, stderr := Capture{Limit: maxOutput}, LastLine{}
 	spec.Stdout, spec.Stderr = &stdout, &stderr
 	err := r.Run(ctx, spec)

@@ -3,6 +3,7 @@ package proc
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -34,7 +35,7 @@ func TestADetachedProcessNeverGetsAChildsMark(t *testing.T) {
 	var lines []string
 	require.Eventually(t, func() bool {
 		text, _ := os.ReadFile(seen)
-		lines = strings.Split(strings.TrimSpace(string(text)), "\n")
+		lines = slices.Collect(strings.Lines(string(text)))
 		return len(lines) == tries+1
 	}, 10*time.Second, 10*time.Millisecond)
 	for _, line := range lines {
