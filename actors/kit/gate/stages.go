@@ -10,8 +10,8 @@ import (
 
 	"bcode/actors/kit/gate/plan"
 	"bcode/actors/kit/gate/results"
-	"bcode/actors/kit/git"
 	"bcode/actors/kit/gate/source"
+	"bcode/actors/kit/git"
 	"bcode/actors/kit/leaks"
 	"bcode/actors/kit/sandbox"
 	"bcode/messages"

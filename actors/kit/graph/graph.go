@@ -3,6 +3,7 @@ package graph
 import (
 	"path"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 )
@@ -28,11 +29,20 @@ type module struct {
 
 // File returns nil for a path that the graph lacks.
 func (g *Graph) File(name string) *File {
-	if i, ok := slices.BinarySearchFunc(g.Files, name, func(f *File, name string) int { return strings.Compare(f.Path, name) }); ok {
+	if i, ok := slices.BinarySearchFunc(g.Files, name, byPath); ok {
 		return g.Files[i]
 	}
 	return nil
 }
+
+// Under returns the files whose paths start with prefix.
+func (g *Graph) Under(prefix string) []*File {
+	first, _ := slices.BinarySearchFunc(g.Files, prefix, byPath)
+	rest := g.Files[first:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i].Path, prefix) })]
+}
+
+func byPath(f *File, name string) int { return strings.Compare(f.Path, name) }
 
 // ModulePath is the path of the module that a file is, or is a part of.
 func ModulePath(name string) string {
@@ -135,12 +145,5 @@ func (g *Graph) owns(from *File, name string) bool {
 }
 
 func (g *Graph) hasPythonIn(folder string) bool {
-	prefix := strings.TrimPrefix(folder+"/", "/")
-	i, _ := slices.BinarySearchFunc(g.Files, prefix, func(f *File, name string) int { return strings.Compare(f.Path, name) })
-	for ; i < len(g.Files) && strings.HasPrefix(g.Files[i].Path, prefix); i++ {
-		if g.Files[i].Language == Python {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(g.Under(strings.TrimPrefix(folder+"/", "/")), func(f *File) bool { return f.Language == Python })
 }

@@ -3,6 +3,8 @@ package ask
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"bcode/actors/kit/graph"
 	"bcode/actors/kit/pathset"
@@ -24,8 +26,8 @@ func CallsInto(ctx context.Context, q *graph.Query, claim messages.Claim, others
 }
 
 func firstCall(ctx context.Context, q *graph.Query, from, into []string) (caller *graph.File, call graph.Edge, found bool) {
-	for _, f := range q.Files {
-		if ctx.Err() != nil || f.Language == "" || !pathset.Covers(from, f.Path) {
+	for _, f := range covered(q.Graph, from) {
+		if ctx.Err() != nil || f.Language == "" {
 			continue
 		}
 		top, _ := q.At(f.Path, 0)
@@ -40,4 +42,18 @@ func firstCall(ctx context.Context, q *graph.Query, from, into []string) (caller
 		}
 	}
 	return caller, call, found
+}
+
+// covered returns a claim's files in their order. It looks only at those that start as an entry does.
+func covered(g *graph.Graph, entries []string) (files []*graph.File) {
+	for _, entry := range entries {
+		start := entry[:strings.IndexAny(entry+"*", `*?[{\`)]
+		for _, f := range g.Under(strings.TrimSuffix(start, "/")) {
+			if pathset.Covers([]string{entry}, f.Path) {
+				files = append(files, f)
+			}
+		}
+	}
+	slices.SortFunc(files, func(a, b *graph.File) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(files)
 }
