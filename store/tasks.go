@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -72,6 +73,21 @@ func (s *Store) TaskMadeBy(token string) (string, error) {
 // Tasks returns the selected tasks, oldest first.
 func (s *Store) Tasks(query messages.Query) ([]messages.Task, error) {
 	return newest(s, tasksIndex, query, s.Task)
+}
+
+// EscalatedTasks returns those that have an escalation, oldest first. Few do, so it decodes no other.
+func (s *Store) EscalatedTasks() (tasks []messages.Task, err error) {
+	err = s.scanBack(taskPrefix, func(name string, raw []byte) (bool, error) {
+		// Within a string, the quotes would be escaped.
+		if !bytes.Contains(raw, []byte(`"escalations":[{`)) {
+			return true, nil
+		}
+		task, err := decode[messages.Task](name, raw)
+		tasks = append(tasks, task)
+		return true, err
+	})
+	slices.SortFunc(tasks, func(a, b messages.Task) int { return cmp.Compare(a.Number, b.Number) })
+	return tasks, err
 }
 
 // RunningTasks returns them oldest first.

@@ -277,7 +277,7 @@ func (t *Tasks) Rule(ctx context.Context, ruling messages.Ruling) (escalation me
 func (t *Tasks) Escalations(id string) (all []messages.Escalation, err error) {
 	tasks := make([]messages.Task, 1)
 	if id == "" {
-		tasks, err = t.Store.Tasks(messages.Query{})
+		tasks, err = t.Store.EscalatedTasks()
 	} else {
 		tasks[0], err = t.Store.Task(id)
 	}
