@@ -50,7 +50,7 @@ const (
 	SetOverride  Call[Override, Override]      = "availability/set"
 	Route        Call[Message, Routing]        = "route"
 	ShowOverview Call[OverviewQuery, Overview] = "status"
-	NextChore    Call[Shell, Chore]            = "ops-next"
+	NextChore    Call[ChoreQuery, Chore]       = "ops-next"
 	Import       Call[Place, ImportReport]     = "import"
 
 	ListProfiles  Call[struct{}, []Profile]  = "profiles"

@@ -105,6 +105,8 @@ type Drift struct {
 type DriftQuery struct {
 	Query
 	Shell Shell `json:"shell"`
+	// MaxAge lets an earlier look at a worktree's files stand, for a view that asks after each event.
+	MaxAge Duration `json:"max_age,omitempty"`
 }
 
 // Remediation applies a session's remedies, or only those of one Action.

@@ -78,6 +78,8 @@ type OverviewQuery struct {
 	Sessions int      `json:"sessions"`
 	Requests int      `json:"requests"`
 	Shell    Shell    `json:"shell"`
+	// MaxAge is as in a DriftQuery.
+	MaxAge Duration `json:"max_age,omitempty"`
 }
 
 // Overview is the state of the team.
@@ -91,6 +93,12 @@ type Overview struct {
 	Conflicts []Conflict `json:"conflicts"`
 	Resolved  []Claim    `json:"resolved_claims"`
 	Sessions  []Drift    `json:"sessions"`
+}
+
+// ChoreQuery has the MaxAge of a DriftQuery.
+type ChoreQuery struct {
+	Shell
+	MaxAge Duration `json:"max_age,omitempty"`
 }
 
 // Chore is the most pressing thing for the user to do. Kind is empty if there is none.

@@ -14,6 +14,8 @@ import (
 const (
 	// teamAge finds what comes with no event: a request going stale, and an edit in a session.
 	teamAge = 10 * time.Second
+	// lookAge keeps each message from having git look at every session again.
+	lookAge = messages.Duration(5 * time.Second)
 	// plenty is how much of each of the team's lists is read.
 	plenty = 100
 )
@@ -37,8 +39,8 @@ func isTeamEvent(event messages.Event) bool { return !isActorEvent(event) && !is
 func newAttention(a *app) attention {
 	return attention{
 		app:      a,
-		chore:    newSource(a, teamAge, func(e messages.Event) bool { return !isTaskEvent(e) }, calling(a, messages.NextChore, a.Shell)),
-		overview: newSource(a, teamAge, isTeamEvent, calling(a, messages.ShowOverview, messages.OverviewQuery{Requests: plenty, Sessions: plenty, Workflow: 1, Resolved: 1, Shell: a.Shell})),
+		chore:    newSource(a, teamAge, func(e messages.Event) bool { return !isTaskEvent(e) }, calling(a, messages.NextChore, messages.ChoreQuery{Shell: a.Shell, MaxAge: lookAge})),
+		overview: newSource(a, teamAge, isTeamEvent, calling(a, messages.ShowOverview, messages.OverviewQuery{Requests: plenty, Sessions: plenty, Workflow: 1, Resolved: 1, Shell: a.Shell, MaxAge: lookAge})),
 		table: widget.Table[concern]{
 			Columns: []widget.Column{{}, {Least: 12}, {Least: 10}},
 			Cells: func(c concern) []widget.Span {

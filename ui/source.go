@@ -65,7 +65,7 @@ func reading[T any](a *app, args ...string) func(context.Context, string) (T, er
 func (s *source[T]) expire() { s.stale = true }
 
 func (s *source[T]) hear(event messages.Event) {
-	s.stale = s.stale || (s.minds != nil && s.minds(event))
+	s.stale = (s.minds != nil && s.minds(event)) || s.stale
 }
 
 // of is get for a source that can be about several things.

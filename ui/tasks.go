@@ -1,14 +1,11 @@
 package ui
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"bcode/messages"
-	"bcode/messages/client"
 	"bcode/ui/render"
 	"bcode/ui/widget"
 )
@@ -30,14 +27,8 @@ func newTasks(a *app) *tasksView {
 	v := &tasksView{app: a, search: widget.NewInput(false), detail: newTaskView(a)}
 	v.filter.Names = []string{"all", string(messages.TaskActive), string(messages.TaskBlocked), string(messages.TaskCompleted), string(messages.TaskCancelled)}
 	v.search.Placeholder = "part of a request or an id"
-	v.all = newSource(a, 0, isTaskEvent, func(ctx context.Context, _ string) (rows []*messages.Task, err error) {
-		tasks, err := client.Do(ctx, a.Daemon, messages.ListTasks, messages.Query{})
-		for i := range tasks {
-			rows = append(rows, &tasks[i])
-		}
-		slices.SortFunc(rows, func(x, y *messages.Task) int { return cmp.Compare(y.Number, x.Number) })
-		return rows, err
-	})
+	list := &taskList{daemon: a.Daemon, named: map[string]bool{}}
+	v.all = newSource(a, 0, list.minds, list.fetch)
 	v.table = widget.Table[*messages.Task]{
 		Columns: []widget.Column{
 			{Title: "TASK", Spare: 1}, {Title: "STATUS"}, {Title: "PHASE", Spare: 5}, {Title: "VERIFICATION"}, {Title: "TRIES", Spare: 3},

@@ -139,7 +139,7 @@ func teamPanes() []*teamPane {
 
 func newTeam(a *app) *teamView {
 	query := a.Team
-	if query.Shell = a.Shell; query.Requests+query.Workflow+query.Resolved+query.Sessions == 0 {
+	if query.Shell, query.MaxAge = a.Shell, lookAge; query.Requests+query.Workflow+query.Resolved+query.Sessions == 0 {
 		query.Requests, query.Workflow, query.Resolved, query.Sessions = plenty, plenty, plenty, plenty
 	}
 	v := &teamView{app: a, panes: teamPanes()}

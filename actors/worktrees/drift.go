@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"bcode/actors/kit/git"
 	"bcode/actors/kit/pathset"
@@ -16,9 +19,20 @@ import (
 // mostToAbsorb is how many stray files a claim takes in before they count as other work.
 const mostToAbsorb = 2
 
+// Inspector remembers its last look at each worktree. Its zero value is ready for use by several goroutines.
+type Inspector struct {
+	mu    sync.Mutex
+	looks map[string]look
+}
+
+type look struct {
+	at      time.Time
+	changed []string
+}
+
 // Inspect compares a session's changes with the open claims. route picks the
 // agent for files that are split off.
-func Inspect(ctx context.Context, g git.Git, session messages.Session, claims []messages.Claim, route func(files []string) string) (messages.Drift, error) {
+func (in *Inspector) Inspect(ctx context.Context, g git.Git, session messages.Session, maxAge time.Duration, claims []messages.Claim, route func(files []string) string) (messages.Drift, error) {
 	drift := messages.Drift{Session: session, Changed: []string{}, Outside: []string{}, Remedies: []messages.Remedy{}}
 	if !isWorktreeOf(session) {
 		drift.Status = messages.DriftMissing
@@ -27,15 +41,39 @@ func Inspect(ctx context.Context, g git.Git, session messages.Session, claims []
 		}
 		return drift, nil
 	}
+	in.mu.Lock()
+	last := in.looks[session.ID]
+	in.mu.Unlock()
+	if time.Since(last.at) >= maxAge {
+		began := time.Now()
+		changed, err := changedIn(ctx, g, session)
+		if err != nil {
+			return drift, err
+		}
+		last = look{began, changed}
+		in.remember(session.ID, last)
+	}
+	drift.Changed = append(drift.Changed, last.changed...)
+	return assess(drift, claims, route), nil
+}
+
+func (in *Inspector) remember(session string, latest look) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.looks == nil {
+		in.looks = map[string]look{}
+	}
+	maps.DeleteFunc(in.looks, func(_ string, old look) bool { return time.Since(old.at) > time.Minute })
+	in.looks[session] = latest
+}
+
+func changedIn(ctx context.Context, g git.Git, session messages.Session) ([]string, error) {
 	// From where the branch left its base, so that merging the base in is no change.
 	since := cmp.Or(g.Commit(ctx, session.Path, session.BaseRef), session.BaseCommit, "HEAD")
 	fork, _ := g.Run(ctx, session.Path, "merge-base", since, "HEAD") // histories that never met have none
 	tracked, trackedErr := g.List(ctx, session.Path, "diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty", cmp.Or(strings.TrimSpace(fork), since), "--")
 	untracked, untrackedErr := g.List(ctx, session.Path, "ls-files", "-z", "--others", "--exclude-standard")
-	drift.Changed = slices.Concat(drift.Changed, tracked, untracked)
-	slices.Sort(drift.Changed)
-	drift.Changed = append([]string{}, slices.Compact(drift.Changed)...)
-	return assess(drift, claims, route), cmp.Or(trackedErr, untrackedErr)
+	return slices.Compact(slices.Sorted(slices.Values(append(tracked, untracked...)))), cmp.Or(trackedErr, untrackedErr)
 }
 
 func assess(drift messages.Drift, claims []messages.Claim, route func([]string) string) messages.Drift {

@@ -68,7 +68,7 @@ type opsNextCmd struct {
 }
 
 func (c opsNextCmd) Run(s *session) error {
-	chore, err := ask(s, messages.NextChore, shell(""))
+	chore, err := ask(s, messages.NextChore, messages.ChoreQuery{Shell: shell("")})
 	if err != nil {
 		return err
 	}

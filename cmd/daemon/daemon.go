@@ -69,6 +69,7 @@ type daemon struct {
 	boardInbox     *mailbox.Mailbox[messages.BoardInbox]
 	worktreesInbox *mailbox.Mailbox[messages.WorktreesInbox]
 	scanner        contracts.Scanner
+	inspector      worktrees.Inspector
 	importing      sync.Mutex
 	// core holds the core actors that have been started, in order.
 	core []string

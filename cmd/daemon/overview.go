@@ -45,14 +45,14 @@ func (d *daemon) overview(ctx context.Context, query messages.OverviewQuery) (me
 	o.Requests, errs[0] = d.requests(messages.Query{Limit: query.Requests})
 	o.Workflow, errs[1] = d.store.Workflow(query.Workflow)
 	o.Resolved, errs[2] = d.store.FinishedClaims(query.Resolved)
-	o.Sessions, errs[3] = d.drift(ctx, messages.DriftQuery{Query: messages.Query{Limit: query.Sessions}, Shell: query.Shell})
+	o.Sessions, errs[3] = d.drift(ctx, messages.DriftQuery{Query: messages.Query{Limit: query.Sessions}, Shell: query.Shell, MaxAge: query.MaxAge})
 	return o, errors.Join(errs[:]...)
 }
 
 // undecidedConsidered bounds the look at blocked and escalated requests.
 const undecidedConsidered = 20
 
-func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.Chore, error) {
+func (d *daemon) nextChore(ctx context.Context, query messages.ChoreQuery) (messages.Chore, error) {
 	chore := func(kind string, priority int, summary string, command ...string) messages.Chore {
 		return messages.Chore{Kind: kind, Priority: priority, Summary: summary, Command: append([]string{}, command...)}
 	}
@@ -111,7 +111,7 @@ func (d *daemon) nextChore(ctx context.Context, shell messages.Shell) (messages.
 			return chore("task-blocked", 45, fmt.Sprintf("%s is blocked: %s; %s", task.ID, task.Block.Cause, task.Block.Hint)), nil
 		}
 	}
-	drifts, err := d.drift(ctx, messages.DriftQuery{Shell: shell})
+	drifts, err := d.drift(ctx, messages.DriftQuery{Shell: query.Shell, MaxAge: query.MaxAge})
 	for _, drift := range drifts {
 		summary := fmt.Sprintf("%s's session %s is %s", drift.Agent, drift.Scope, drift.Status)
 		if drift.Status == messages.Drifting {

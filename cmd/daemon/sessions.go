@@ -13,7 +13,6 @@ import (
 
 	"bcode/actors/kit/git"
 	"bcode/actors/kit/pathset"
-	"bcode/actors/worktrees"
 	"bcode/messages"
 	"bcode/supervisors/mailbox"
 )
@@ -86,8 +85,8 @@ func (d *daemon) sessionFor(agent, scope string, place messages.Place) (messages
 	return messages.Session{}, messages.Errorf(messages.NotFound, "%s has no active session %q: start it with `bcode session start --agent %[1]s --scope %[2]q`", agent, scope)
 }
 
-func (d *daemon) inspect(ctx context.Context, session messages.Session, env messages.Env) (messages.Drift, error) {
-	return worktrees.Inspect(ctx, git.Git{Runner: d.runner, Env: env}, session, d.board.Claims(messages.Query{}), func(files []string) string {
+func (d *daemon) inspect(ctx context.Context, session messages.Session, env messages.Env, maxAge messages.Duration) (messages.Drift, error) {
+	return d.inspector.Inspect(ctx, git.Git{Runner: d.runner, Env: env}, session, maxAge.Std(), d.board.Claims(messages.Query{}), func(files []string) string {
 		return d.board.Route(messages.Message{Summary: session.Scope, Files: files}).Agent
 	})
 }
@@ -100,7 +99,7 @@ func (d *daemon) drift(ctx context.Context, query messages.DriftQuery) ([]messag
 	for i, session := range sessions {
 		inspections.Go(func() (err error) {
 			// One broken worktree must not hide the others.
-			if drifts[i], err = d.inspect(ctx, session, query.Shell.Env); err != nil {
+			if drifts[i], err = d.inspect(ctx, session, query.Shell.Env, query.MaxAge); err != nil {
 				drifts[i].Status, drifts[i].Advice = messages.DriftUnknown, "git cannot read it: "+err.Error()
 			}
 			return ctx.Err()
@@ -115,7 +114,7 @@ func (d *daemon) remediate(ctx context.Context, wish messages.Remediation) (mess
 	if err != nil {
 		return messages.Drift{}, err
 	}
-	drift, err := d.inspect(ctx, session, wish.Shell.Env)
+	drift, err := d.inspect(ctx, session, wish.Shell.Env, 0)
 	if err != nil {
 		return drift, err
 	}
