@@ -74,7 +74,9 @@ func (c taskApplyCmd) Run(s *session) error {
 	verification := task.Verification
 	for later := task; later.From != ""; {
 		earlier, err := ask(s, messages.ShowTask, later.From)
-		if err != nil {
+		if messages.KindOf(err) == messages.NotFound {
+			return fmt.Errorf("cannot tell which work is new, since %s builds on %s, which has been pruned: take it with `git merge --squash %s`", task.ID, later.From, task.Branch)
+		} else if err != nil {
 			return err
 		}
 		for i, repo := range later.Repos {
