@@ -71,7 +71,19 @@ func (v *consoleView) listKeys() []binding {
 		{"enter i /", "type a command", "Type a command", func() { v.typing = true }},
 		{"x", "interrupt", "Interrupt the selected operation", withRow(v.app, &v.jobs, "an operation", (*job).interrupt)},
 		{"o", "output", "Show the selected operation's output in full", withRow(v.app, &v.jobs, "an operation", func(j *job) { v.app.display("Output", j.transcript()) })},
+		{"b", "bench", "Benchmark: tasks, infra or intel", v.begin("bench ")},
+		{"s", "soak", "Soak a scratch tree under faults", v.begin("soak --duration 10m")},
+		{"B", "backup", "Back up the store and the settings", v.begin("backup ")},
+		{"R", "restore", "Restore a backup", v.begin("restore ")},
 	}, pages(v.output()), moves(&v.jobs)[:4])
+}
+
+// begin types the start of a command, for the user to finish.
+func (v *consoleView) begin(text string) func() {
+	return func() {
+		v.typing = true
+		v.input.SetText(text)
+	}
 }
 
 func (v *consoleView) keys() []binding {
@@ -93,6 +105,9 @@ func (v *consoleView) submit() {
 		args = args[1:]
 	}
 	if len(args) > 0 {
+		for i, arg := range args {
+			args[i] = v.app.expand(arg)
+		}
 		v.app.run(args...)
 	}
 }

@@ -119,3 +119,17 @@ func TestInterfaceConsole(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(log), "bcode version: done")
 }
+
+func TestInterfaceConsoleBacksUpAndRestores(t *testing.T) {
+	v := newViewer(t, "")
+	v.open("tui")
+	v.does("Esc 9 b", "infra +Time", "intel +Measure", "tasks +Have")
+	v.does("Ctrl-U Esc s", "❯ soak --duration")
+	v.does("Ctrl-U Esc B", "❯ backup")
+	v.enters("~/saved.zip", "saved.zip: done")
+	v.ok("send", "--to-agent", "codex", "--summary", "later")
+	v.does("Esc R", "❯ restore")
+	v.enters("~/saved.zip", "Restored ")
+	assert.NotContains(t, v.ok("read"), "later")
+	v.does("Esc 0", `core/board +running`)
+}
