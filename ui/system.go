@@ -82,7 +82,11 @@ func (v *systemView) paths() []widget.Line {
 }
 
 func (v *systemView) draw(c widget.Canvas) {
-	v.table.SetRows(v.doctor.get())
+	// What needs mending comes first, since the list is longer than most windows.
+	worstFirst := []messages.Verdict{messages.Flaw, messages.Warn, messages.Pass}
+	v.table.SetRows(slices.SortedStableFunc(slices.Values(v.doctor.get()), func(a, b messages.Finding) int {
+		return slices.Index(worstFirst, a.Verdict) - slices.Index(worstFirst, b.Verdict)
+	}))
 	paths := v.paths()
 	box := c.Top(min(len(paths)+2, c.H/3)).Box("Settings", false)
 	for row, line := range paths {

@@ -71,7 +71,8 @@ func TestInterfaceWizardForTheCloud(t *testing.T) {
 	require.NoError(t, os.Remove(v.home().Config))
 	v.does("Esc i", "bcode setup --only config: done")
 	assert.FileExists(t, v.home().Config)
-	v.does("g Enter", `Result +ok`)
+	v.does("g Enter", `Result +warn`)
+	v.does("Esc G Enter", `Result +ok`)
 	v.does("Esc G", `✔ ok +daemon`)
 }
 
