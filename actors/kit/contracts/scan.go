@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"io"
 	"path"
 	"runtime"
@@ -157,7 +158,14 @@ func unitsOf(t *Tree, only func(string) bool) (units []*unit) {
 	return units
 }
 
-func extractAll(ctx context.Context, t *Tree, units []*unit) error {
+// extractAll survives a panic of a parser, which here would end the daemon at each scan.
+func extractAll(ctx context.Context, t *Tree, units []*unit) (err error) {
+	var reading string
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: cannot read %s in %s: %v", reading, t.Repo, cause)
+		}
+	}()
 	var files []File
 	for _, u := range units {
 		files = append(files, u.files...)
@@ -167,6 +175,7 @@ func extractAll(ctx context.Context, t *Tree, units []*unit) error {
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			break
 		}
+		reading = u.files[0].Name
 		u.found = extract(u.files, texts[:len(u.files)], func(name string) (string, error) {
 			u.unsettled = true // it now depends on a file that its key does not cover
 			return t.Read(ctx, name)

@@ -30,7 +30,13 @@ type Mention struct {
 }
 
 // Parse's error gives the line and the cause.
-func Parse(name, text string) (*File, error) {
+func Parse(name, text string) (_ *File, err error) {
+	defer func() {
+		// The library panics on some bytes that are not UTF-8.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the parser failed on it: %v", cause)
+		}
+	}()
 	depth := 0
 	for _, c := range []byte(text) {
 		switch c {
