@@ -19,7 +19,7 @@ TSSERVER := typescript-language-server@6.1.0 typescript@5.9.3
 LINT     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # The commit joins the version, so that a client can tell a daemon of another build.
-VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' messages/api.go)
+VERSION := $(shell command -p sed -n 's/^var Version = "\(.*\)"/\1/p' messages/api.go)
 COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
 STAMP   := $(if $(COMMIT),-X bcode/messages.Version=$(VERSION)+$(COMMIT))
 

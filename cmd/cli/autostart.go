@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,10 +60,10 @@ func (autostartStatusCmd) Run(s *session) error {
 		if !entry.Enabled() {
 			return "Autostart is off.\n"
 		}
-		text := "Autostart is on: " + entry.File + " brings back what was up at your next login.\n"
-		if trouble := checkEntry(entry, program); trouble != nil {
-			return text + "But " + messages.Explain(trouble) + "\n"
+		if hint, err := checkEntry(entry, program); err != nil {
+			return fmt.Sprintf("Autostart is on, in %s, but %v.\n  next: %s\n", entry.File, err, hint)
 		}
+		text := "Autostart is on: " + entry.File + " brings back what was up at your next login.\n"
 		if entry.Manager == "systemd" && !exists(filepath.Join("/var/lib/systemd/linger", userName())) {
 			text += "To have it start at boot and outlast your logout, run `loginctl enable-linger`.\n"
 		}
@@ -74,15 +75,14 @@ func (autostartStatusCmd) Run(s *session) error {
 }
 
 // checkEntry says why an enabled entry would not start this bcode.
-func checkEntry(entry autostart.Entry, program string) error {
+func checkEntry(entry autostart.Entry, program string) (hint string, err error) {
 	switch {
 	case !entry.Starts(program):
-		return messages.Fail(messages.Config, "it starts another bcode, or one with another home").WithHint("run `bcode autostart enable`")
+		return "run `bcode autostart enable`", errors.New("it starts another bcode, or one with another home")
 	case entry.Manager == "systemd" && !exists("/run/systemd/system"):
-		return messages.Fail(messages.MissingDependency, "systemd is not running here").
-			WithHint("under WSL, set systemd=true under [boot] in /etc/wsl.conf; elsewhere run `bcode up` from your login script")
+		return "under WSL, set systemd=true under [boot] in /etc/wsl.conf; elsewhere run `bcode up` from your login script", errors.New("systemd is not running here")
 	}
-	return nil
+	return "", nil
 }
 
 func exists(path string) bool {

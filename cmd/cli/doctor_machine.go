@@ -66,7 +66,8 @@ func (e examination) autostart() []messages.Finding {
 	if err != nil || !entry.Enabled() {
 		return []messages.Finding{wanted("autostart", "off; `bcode autostart enable` brings the tree back after a reboot", nil, "")}
 	}
-	return []messages.Finding{wanted("autostart", entry.File, checkEntry(entry, program), "")}
+	hint, err := checkEntry(entry, program)
+	return []messages.Finding{wanted("autostart", entry.File, err, hint)}
 }
 
 func (e examination) files() []messages.Finding {

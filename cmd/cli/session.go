@@ -82,8 +82,10 @@ func (s *session) newClient() *client.Client {
 		}
 		return keeper.DialOrStart(ctx, s.home, s.tied, func() (json.RawMessage, error) { return daemon.FirstMemo(s.home) })
 	}, func(version string) {
-		mismatch := otherBuild(version)
-		s.notef("%s; %s", mismatch.Cause, mismatch.Hint)
+		// A command that has waited through an upgrade is itself the old build.
+		if mismatch := otherBuild(version); !keeper.Replaced() {
+			s.notef("%s; %s", mismatch.Cause, mismatch.Hint)
+		}
 	})
 }
 
