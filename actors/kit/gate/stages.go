@@ -137,7 +137,8 @@ func (j *judgement) runStage(ctx context.Context, t trial) (result messages.Stag
 	effects, err := j.candidate.tidy(ctx, t.Kind == config.KindBuild)
 	if git.Killed(err) {
 		return result, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return result, stop{messages.Failing, fmt.Sprintf("The change fails at %s: what it did to the tree cannot be undone: %v.", t.Name, err)}
 	} else if len(effects) > 0 && t.Kind != config.KindBuild {
 		j.messy = true
