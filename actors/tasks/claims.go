@@ -45,13 +45,15 @@ func (r *run) watchFiles(ctx context.Context, task messages.Task) {
 	layouts := map[string]layout{}
 	for pause := firstLookAfter; wake.Sleep(ctx, pause); pause = lookEvery {
 		for _, repo := range task.Repos {
+			if r.git.CheckBranch(ctx, repo.Worktree, repo.Path, task.Branch) != nil {
+				continue // the checkpoint reports it
+			}
 			l, known := layouts[repo.Name]
 			if !known {
 				l, _ = r.layout(ctx, repo)
 				layouts[repo.Name] = l
-			}
-			if r.git.CheckBranch(ctx, repo.Worktree, repo.Path, task.Branch) != nil {
-				continue // the checkpoint reports it
+				// git reads again, at each look, every file that is of the same second as its index. It fails if one has changed.
+				_, _ = r.git.Run(ctx, repo.Worktree, "update-index", "-q", "--ignore-submodules", "--refresh")
 			}
 			present, gone, _ := r.git.Pending(ctx, repo.Worktree, func(name string) bool { return slices.Contains(l.secrets, name) }, neverPart()...)
 			r.claim(ctx, repo, slices.Concat(present, gone))

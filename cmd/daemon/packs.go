@@ -18,6 +18,7 @@ import (
 const (
 	// A pack waits freshWithin for a graph to catch up with its files, and ends a search by keyword after searchWithin.
 	freshWithin, searchWithin = 40 * time.Millisecond, 100 * time.Millisecond
+	readInTime                = 1000
 	maxPackTokens             = 1 << 20
 )
 
@@ -46,8 +47,9 @@ func (d *daemon) graphForPack(ctx context.Context, repo, root string) *graph.Gra
 	ctx, cancel := context.WithTimeout(ctx, freshWithin)
 	defer cancel()
 	last := cmp.Or(d.intel.indexer.Last(root), d.intel.indexer.Last(repo))
-	if last == nil {
-		return nil
+	// A new worktree's files must all be read, and for so many that would only slow the task's start.
+	if last == nil || (d.intel.indexer.Last(root) == nil && len(last.Files) > readInTime) {
+		return last
 	}
 	return cmp.Or(d.intel.indexer.Graph(ctx, indexer.Wish{Root: root}).Graph, last)
 }

@@ -205,13 +205,31 @@ func (p *Process) owns(other hw.Process) bool {
 // mayHaveSurvivors spares most exits a walk of the process table: what outlives
 // a child is adopted by this process, or descends from something that is.
 func (p *Process) mayHaveSurvivors() bool {
+	orphans, known := p.orphans()
+	if p.spec.Wrapper && len(orphans) > 0 {
+		// That is the first process of its namespace, which ends only after all the others.
+		ctx, cancel := context.WithTimeout(context.Background(), unkillable)
+		defer cancel()
+		awaitGone(ctx, signalAll(orphans, syscall.SIGKILL))
+		ended := orphans
+		orphans, known = p.orphans()
+		orphans = slices.DeleteFunc(orphans, func(orphan hw.Process) bool {
+			return orphan.Zombie && slices.ContainsFunc(ended, func(e hw.Process) bool { return e.PID == orphan.PID })
+		})
+	}
+	return !known || len(orphans) > 0
+}
+
+func (p *Process) orphans() (owned []hw.Process, known bool) {
 	p.runner.reaping.Lock()
 	defer p.runner.reaping.Unlock()
-	orphans, known := adopted()
-	return !known || slices.ContainsFunc(orphans, func(pid int) bool {
-		orphan, _ := hw.ReadProcess(pid)
-		return p.owns(orphan)
-	})
+	pids, known := adopted()
+	for _, pid := range pids {
+		if orphan, _ := hw.ReadProcess(pid); p.owns(orphan) {
+			owned = append(owned, orphan)
+		}
+	}
+	return owned, known
 }
 
 // Groups lists the pids that belong to each running child, by the child's pid.

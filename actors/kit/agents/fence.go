@@ -54,7 +54,7 @@ func Bubblewrap(ctx context.Context, runner *proc.Runner, env messages.Env, nest
 	if nested {
 		spec.Argv = append(spec.Argv, spec.Path, "--unshare-user", "--unshare-net", "--dev-bind", "/", "/")
 	}
-	spec.Argv = append(spec.Argv, spec.Path, "--version")
+	spec.Argv, spec.Wrapper = append(spec.Argv, spec.Path, "--version"), true
 	_, err = runner.Output(ctx, spec)
 	return sandbox, err
 }

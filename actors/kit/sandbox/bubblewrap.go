@@ -60,7 +60,7 @@ func openBubblewrap(ctx context.Context, host Host) (_ backend, overlays bool, e
 	defer RemoveAll(trial) //nolint:errcheck // three empty folders
 	under, files, work := filepath.Join(trial, "under"), filepath.Join(trial, "files"), filepath.Join(trial, "work")
 	try := func(args ...string) error {
-		spec.Argv = slices.Concat(b.start, args, []string{"/bin/sh", "-c", ":"})
+		spec.Argv, spec.Wrapper = slices.Concat(b.start, args, []string{"/bin/sh", "-c", ":"}), true
 		_, err := host.Runner.Output(ctx, spec)
 		return err
 	}
