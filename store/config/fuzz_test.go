@@ -21,6 +21,7 @@ func requireALineOf(t *testing.T, text string, err error) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
+	f.Add("services: &all\n  x: &a\n    <<: [*a, *all]\n    command: &c [*c]\n    ready: *a\n")
 	f.Add("inference: {mode: external, external_url: 'http://h/v1', context: 4096, cache_type: q8_0}\nsandbox: {memory: 2GiB, read_only: [~/x]}\n")
 	f.Add("routing:\n  codex: {keywords: {a: 1}}\nnotify:\n  command:\n    - |\n      text\nteam: {stale_after: 1d}\ntask: &t {}\nbudgets: *t\n")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 )
@@ -35,8 +34,8 @@ func (i Inference) External() bool { return strings.EqualFold(i.Mode, "external"
 
 // IsModelAddress reports whether text is an HTTP URL with no key in it.
 func IsModelAddress(text string) bool {
-	address, err := url.Parse(text)
-	return err == nil && address.Host != "" && address.User == nil && strings.HasPrefix(address.Scheme, "http")
+	address := httpURL(text)
+	return address != nil && address.User == nil
 }
 
 func (i Inference) validate() *fault {

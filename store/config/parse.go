@@ -63,7 +63,7 @@ func decode(text string, into document) error {
 	if err != nil {
 		return err
 	}
-	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil })
+	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil || doc.Body.Type() == ast.DirectiveType })
 	if len(docs) == 0 {
 		return nil
 	}
@@ -74,7 +74,8 @@ func decode(text string, into document) error {
 	if err := keys.add(docs[0].Body, nil); err != nil {
 		return err
 	}
-	if err := yaml.NodeToValue(docs[0].Body, into, yaml.DisallowUnknownField()); err != nil {
+	// keys has refused real duplicates. The library takes a key that overrides a merged one for another.
+	if err := yaml.NodeToValue(docs[0].Body, into, yaml.DisallowUnknownField(), yaml.AllowDuplicateMapKey()); err != nil {
 		return err
 	}
 	if fault := into.validate(); fault != nil {
@@ -94,6 +95,11 @@ func prepare(tokens token.Tokens) error {
 		case token.IntegerType, token.BinaryIntegerType, token.OctetIntegerType, token.HexIntegerType,
 			token.FloatType, token.InfinityType, token.NanType, token.BoolType:
 			t.Type = token.StringType
+		case token.NullType:
+			// In a list, as in [ls, ~], it would become an empty argument.
+			if before := t.PreviousType(); before == token.SequenceStartType || before == token.CollectEntryType || before == token.SequenceEntryType {
+				t.Type = token.StringType
+			}
 		case token.SequenceStartType, token.MappingStartType:
 			depth++
 		case token.SequenceEndType, token.MappingEndType:
@@ -139,6 +145,10 @@ func (k *keyIndex) add(node ast.Node, path []string) error {
 			}
 		}
 	case *ast.MappingNode:
+		// A mapping's own keys win over merged ones, and the library lets the last win.
+		if at := slices.IndexFunc(node.Values, func(entry *ast.MappingValueNode) bool { return entry.Key.IsMergeKey() }); at > 0 {
+			node.Values = slices.Concat(node.Values[at:at+1], node.Values[:at], node.Values[at+1:])
+		}
 		for _, entry := range node.Values {
 			if err := k.addEntry(entry, path); err != nil {
 				return err

@@ -102,6 +102,7 @@ func TestErrorsGiveLineAndCause(t *testing.T) {
 		service + "depends_on: [web]":                           ":4: services.web.depends_on: the services wait for each other: web → web",
 		service + "ready: {url: x}":                             `:4: unknown key "url"`,
 		service + "ready: curl localhost":                       ":4: services.web.ready.tcp: expected a port",
+		service + "ready: httpx://localhost":                    ":4: services.web.ready.http: expected a URL",
 		service + "max_restarts: -1":                            ":4: expected a whole number, 0 or more",
 		"agents: {}\n---\nservices: {}":                         ":3: the file holds a second YAML document",
 		"a: " + strings.Repeat("[", 100_000):                    ":1: it nests deeper",
@@ -131,4 +132,20 @@ func TestAnEmptySectionKeepsItsDefaults(t *testing.T) {
 	require.NoError(t, err)
 	none, _ := Parse("config.yaml", "")
 	assert.Equal(t, none, empty)
+}
+
+func TestYAMLThatTheLibraryAloneMisreads(t *testing.T) {
+	c, err := Parse("config.yaml", `%YAML 1.2
+---
+services:
+  a: &a {command: [ls, ~, null], dir: /a}
+  b: {<<: *a, dir: /b}
+  c:
+    dir: /c
+    <<: *a
+`)
+	require.NoError(t, err)
+	for _, name := range c.ServiceNames() {
+		assert.Equal(t, Service{Command: []string{"ls", "~", "null"}, Dir: "/" + name}, c.Services[name])
+	}
 }

@@ -86,14 +86,21 @@ func (s Service) validate(name string, all map[string]Service) *fault {
 	}
 	_, port, _ := net.SplitHostPort(s.Ready.Address())
 	_, portErr := strconv.ParseUint(port, 10, 16)
-	address, urlErr := url.Parse(s.Ready.HTTP)
 	return cmp.Or(
 		validateEntry(name, s.Command, s.Env),
 		faultIf(len(s.Command) == 0, "needs a command"),
 		faultIf(s.Ready.TCP != "" && portErr != nil, "expected a port or host:port; a command goes in a list, such as [pg_isready]", "ready", "tcp"),
-		faultIf(s.Ready.HTTP != "" && (urlErr != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")),
+		faultIf(s.Ready.HTTP != "" && httpURL(s.Ready.HTTP) == nil,
 			"expected a URL, such as http://localhost:3000/health", "ready", "http"),
 	)
+}
+
+// httpURL returns nil for any other text.
+func httpURL(text string) *url.URL {
+	if address, err := url.Parse(text); err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https") {
+		return address
+	}
+	return nil
 }
 
 func validateEntry(name string, command []string, env map[string]string) *fault {
