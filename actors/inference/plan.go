@@ -76,12 +76,13 @@ func tooLarge(model catalog.Model, why string) error {
 // The user's come last, and so win.
 func (p plan) arguments(help string) []string {
 	args := slices.Clone(p.fit.Args)
-	if at := slices.Index(args, "--cache-ram"); at >= 0 && !strings.Contains(help, "--cache-ram") {
+	listed := strings.Fields(strings.ReplaceAll(help, ",", " "))
+	if at := slices.Index(args, "--cache-ram"); at >= 0 && !slices.Contains(listed, "--cache-ram") {
 		args = slices.Delete(args, at, at+2)
 	}
-	for _, flag := range []string{"--jinja", "--offline", "--no-webui"} {
-		if strings.Contains(help, flag) {
-			args = append(args, flag)
+	for _, spellings := range [][]string{{"--jinja"}, {"--offline"}, {"--no-ui", "--no-webui"}} {
+		if at := slices.IndexFunc(spellings, func(flag string) bool { return slices.Contains(listed, flag) }); at >= 0 {
+			args = append(args, spellings[at])
 		}
 	}
 	// The socket is named from its folder, since a whole path may be too long for one.
