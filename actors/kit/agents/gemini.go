@@ -63,7 +63,7 @@ func readGemini(t *transcript, line string) {
 			// What follows the bracket is stock advice about quotas.
 			cause, _, _ := strings.Cut(strings.TrimPrefix(e.Error.Message, "[API Error: "), "]\n")
 			// For an empty or a blocked answer, only the event before says why.
-			t.fail(t.classify(0, cmp.Or(strings.TrimSuffix(cause, "]"), t.lastFault, "it failed and gave no reason")))
+			t.fail(t.classify(0, cmp.Or(strings.TrimSuffix(cause, "]"), t.lastFault)))
 		}
 	}
 }

@@ -79,8 +79,10 @@ func newTranscript(d driver, env messages.Env, log io.Writer, stop func()) *tran
 // SecretsIn keeps the keys that bcode was given out of logs and errors, should an agent print one.
 func SecretsIn(env messages.Env) *strings.Replacer {
 	const shortestSecret = 8
+	// The longest go first, since one secret may be the start of another.
+	valueLength := func(entry string) int { return len(entry) - strings.Index(entry, "=") }
 	var pairs []string
-	for _, entry := range env {
+	for _, entry := range slices.SortedStableFunc(slices.Values(env), func(a, b string) int { return valueLength(b) - valueLength(a) }) {
 		name, value, _ := strings.Cut(entry, "=")
 		isSecret := slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(ending string) bool {
 			return strings.HasSuffix(strings.ToUpper(name), ending)
@@ -187,7 +189,7 @@ func (t *transcript) conclude(err error) messages.Outcome {
 		t.Failure = messages.Fail(messages.Crash, "%v%s", err, t.lastWords())
 	}
 	if t.Failure != nil {
-		t.Reply, t.Failure.Cause = "", t.secrets.Replace(t.Failure.Cause)
+		t.Reply, t.Failure.Cause = "", cmp.Or(t.secrets.Replace(t.Failure.Cause), "it failed and gave no reason"+t.lastWords())
 		t.Failure.ResetAt = fault.Believable(cmp.Or(t.resetAt, t.Failure.ResetAt), t.now())
 	}
 	t.Reply = strings.ToValidUTF8(strings.TrimRight(t.Reply, "\r\n"), "?")

@@ -162,7 +162,7 @@ func TestAnyOutputGivesAReplyOrAFailure(t *testing.T) {
 
 func TestKeysStayOutOfLogsAndErrors(t *testing.T) {
 	var log bytes.Buffer
-	tr := newTranscript(custom(), messages.Env{"OPENAI_API_KEY=sk-dummy-1234"}, &log, func() {})
+	tr := newTranscript(custom(), messages.Env{"A_LONG_NAME_FOR_ITS_START_KEY=sk-dummy", "OPENAI_API_KEY=sk-dummy-1234"}, &log, func() {})
 	for _, piece := range []string{"bad key sk-du", "mmy-1234\n"} {
 		_, _ = tr.stderr.Write([]byte(piece))
 	}
