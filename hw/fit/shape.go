@@ -57,6 +57,10 @@ func Read(path string) (shape Shape, err error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return shape, cmp.Or(err, os.ErrInvalid)
 	}
+	// The library reads all the parts from any of them, and llama-server only from the first.
+	if parts := gguf.CompleteShardGGUFFilename(path); parts != nil && parts[0] != path {
+		return shape, fmt.Errorf("it is a later part of %s", parts[0])
+	}
 	file, err := gguf.ParseGGUFFile(path, gguf.SkipLargeMetadata())
 	if err != nil {
 		return shape, err
@@ -72,8 +76,12 @@ func Read(path string) (shape Shape, err error) {
 		weights += tensor.Bytes()
 		shape.add(tensor.Name, tensor.Bytes())
 	}
-	if uint64(file.Size) < weights+uint64(file.TensorDataStartOffset) {
-		return shape, fmt.Errorf("it is cut short: its header lists %d bytes of weights, and the file has %d in all", weights, uint64(file.Size))
+	held := uint64(file.Size)
+	for _, header := range file.SplitTensorDataStartOffsets {
+		held -= min(held, uint64(header))
+	}
+	if held < weights {
+		return shape, fmt.Errorf("it is cut short: its header lists %d bytes of weights, and it has %d", weights, held)
 	}
 	shape.Working = func(context int, cacheType string) (cache, compute uint64) {
 		estimate := file.EstimateLLaMACppRun(gguf.WithLLaMACppContextSize(int32(context)), gguf.WithLLaMACppOffloadLayers(0), gguf.WithFlashAttention(),

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bcode/bench/gguf"
+	"bcode/bench/rig"
 	"bcode/messages"
 	"bcode/store/config"
 )
@@ -18,6 +20,28 @@ func TestEachCacheTypeIsKnown(t *testing.T) {
 	for _, name := range config.CacheTypes {
 		assert.Equal(t, name, strings.ToLower(ggmlType(name).String()))
 	}
+}
+
+func TestAModelInParts(t *testing.T) {
+	split, err := filepath.Abs("../../.tools/llama/bin/llama-gguf-split")
+	require.NoError(t, err)
+	if _, err := os.Stat(split); err != nil {
+		rig.Lacks(t, "llama.cpp from `make agents`")
+	}
+	base := filepath.Join(t.TempDir(), "m")
+	require.NoError(t, gguf.Parrot(base, []string{"hi"}, 64))
+	require.NoError(t, rig.Run(exec.Command(split, "--split-max-tensors", "16", base, base)).Err())
+	first, last := base+"-00001-of-00002.gguf", base+"-00002-of-00002.gguf"
+	_, err = Read(first)
+	require.NoError(t, err)
+	_, err = Read(last)
+	assert.ErrorContains(t, err, "a later part of "+first)
+
+	info, err := os.Stat(last)
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(last, info.Size()-100))
+	_, err = Read(first)
+	assert.ErrorContains(t, err, "cut short")
 }
 
 // FuzzRead overwrites a place in the header of a real model, outside its long lists of tokens.

@@ -79,7 +79,7 @@ func (g Git) checkVersion(ctx context.Context, path string) error {
 	}
 	var major, minor int
 	if _, err := fmt.Sscanf(said, "git version %d.%d", &major, &minor); err == nil && (major < oldestMajor || (major == oldestMajor && minor < oldestMinor)) {
-		return messages.Fail(messages.MissingDependency, "%s is version %d.%d, and bcode needs %d.%d to keep a repository's hooks from running", path, major, minor, oldestMajor, oldestMinor).
+		return messages.Fail(messages.MissingDependency, "%s is version %d.%d, and bcode needs %d.%d or later to keep a repository's hooks from running", path, major, minor, oldestMajor, oldestMinor).
 			WithHint("install a newer git")
 	}
 	newEnough.Store(path, true)
