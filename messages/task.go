@@ -228,7 +228,6 @@ type Attempt struct {
 type DecisionSource string
 
 const (
-	ByAgent    DecisionSource = "agent"
 	ByUser     DecisionSource = "user"
 	ByFrontier DecisionSource = "frontier"
 	ByPolicy   DecisionSource = "policy"

@@ -82,12 +82,14 @@ func TestTheBuiltInAgentAnswers404(t *testing.T) {
 	u.Env = append(u.Env, "BCODE_OPENAI_COMPATIBLE_API_KEY=planted-key")
 	server.Play(model.Script{Cue: atWork, Text: "It answers 404 now.", Tools: []model.Tool{
 		call("search", "pattern", "return 5[0-9]+"), call("read", "path", "users.go"), call("code", "kind", "trace", "name", "find"),
+		call("code", "kind", "refs", "name", "find"), call("code", "kind", "guess", "name", "find"),
 		{Name: "str_replace", Arguments: "```json\n{'file_path': 'users.go', old_str: \"return 500\", \"new_str\": \"return 404\",}\n```"},
 		{Name: "write", Arguments: `{"path": "missing_test.go"}`}, {Name: "browse", Arguments: "now"},
 		call("write", "path", "missing_test.go", "content", notFoundTest), call("shell", "command", "env; cat "+u.Repo+"/users.go; git diff --stat; yes() { while echo filler; do :; done; }; yes | head -n 99999"),
 	}})
-	result := u.exits(0, "task", "create", "--run", notFound)
+	result := u.exits(0, "task", "create", "--run", "--serena", "on", notFound)
 	assert.Contains(t, result.Stderr, "⚙ edit users.go")
+	assert.True(t, sawText(server, "gopls is not on PATH") && sawText(server, "the kinds are search, trace, snippet, symbol"))
 	assert.Contains(t, result.Stdout, "VERIFIED (task_verified) · 1 attempt")
 	for _, text := range []string{"users.go:17:", "Status", "Name each test for what it shows", "it needs the arguments path, content", "there is no such tool", "bytes are left out", "users.go | 2 +-", "No such file"} {
 		assert.True(t, sawText(server, text), text)
