@@ -76,10 +76,15 @@ func FuzzOnlyAnEditIsRemarkedOn(f *testing.F) {
 
 func TestAHugeAliasIsNotCopiedForEachUse(t *testing.T) {
 	const n = 3000
-	file := source.Compare("test_a.py", "", "def test_a():\n    x = "+strings.Repeat("2+", n)+"1\n    assert "+strings.Repeat("x + ", n)+"1\n")
+	value, check := strings.Repeat("2+", n)+"1", "assert "+strings.Repeat("x + ", n)+"1"
+	file := source.Compare("test_a.py", "", "def test_a():\n    x = "+value+"\n    "+check+"\n")
+	assert.True(t, Inspect([]source.File{file}, "").Checks)
+
+	// Only the expansion is metered: under the race detector, regexp loses its pooled buffers at random.
+	written, aliases := pieces(check), map[string][]string{"x": pieces(value)}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	assert.True(t, Inspect([]source.File{file}, "").Checks)
+	assert.False(t, isTautology(written, aliases))
 	runtime.ReadMemStats(&after)
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20))
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 }
