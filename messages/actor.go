@@ -102,6 +102,11 @@ func Fail(class Class, format string, args ...any) *Failure {
 	return &Failure{Class: class, Cause: Brief(fmt.Sprintf(format, args...), maxCause)}
 }
 
+// Hiccup is a transient failure on this machine, for which the network is not to blame.
+func Hiccup(format string, args ...any) *Failure {
+	return Fail(Transient, format, args...).WithHint("it keeps trying by itself; if this lasts, mend that cause")
+}
+
 // WithHint sets the next step and returns f.
 func (f *Failure) WithHint(format string, args ...any) *Failure {
 	f.Hint = fmt.Sprintf(format, args...)

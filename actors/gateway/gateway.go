@@ -53,7 +53,7 @@ func (g *Gateway) Run(ctx context.Context, self *supervisors.Self) error {
 func (g *Gateway) Chat(job messages.ChatJob) (<-chan messages.ChatChunk, error) {
 	last := make(chan messages.ChatChunk, 1)
 	g.self.Go(func(ctx context.Context) error {
-		chunk := messages.ChatChunk{Failure: messages.Fail(messages.Transient, "the gateway crashed")}
+		chunk := messages.ChatChunk{Failure: messages.Hiccup("the gateway crashed")}
 		defer func() { last <- chunk }()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

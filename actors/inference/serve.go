@@ -60,7 +60,7 @@ func (i *Inference) serve(ctx context.Context, self *supervisors.Self) error {
 		self.Log.Notef("out of memory; trying a smaller placement")
 		i.Store.SetCeiling(p.model.Name, lower)
 		if err := i.Store.Flush(); err != nil {
-			return messages.Fail(messages.Transient, "%v", err)
+			return messages.Hiccup("%v", err)
 		}
 	}
 }

@@ -164,7 +164,7 @@ func (r *run) settle(ctx context.Context, err error) error {
 	failure, isFailure := errors.AsType[*messages.Failure](err)
 	switch {
 	case messages.KindOf(err) == messages.DiskFull, messages.KindOf(err) == messages.Busy, git.Killed(err):
-		return messages.Fail(messages.Transient, "%v", err)
+		return messages.Hiccup("%v", err)
 	case isFailure && (failure.Class == messages.Transient || failure.Class == messages.RateLimit):
 		// An outage is told once, not at each try.
 		if last := r.Tree.Status(actorOf(r.id)); last.Failure != failure.Class {
@@ -183,7 +183,7 @@ func (r *run) settle(ctx context.Context, err error) error {
 		block.Hint += "; then run `bcode task run " + r.id + "`"
 	}
 	if err := r.record(func(e *entry) { e.block(messages.Block(block)) }); err != nil && !errors.Is(err, errStopped) {
-		return messages.Fail(messages.Transient, "%v", err)
+		return messages.Hiccup("%v", err)
 	}
 	return nil
 }

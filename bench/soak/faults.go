@@ -290,23 +290,29 @@ func (o *observer) stallClient(begin func()) error {
 
 // fillDisk leaves less room than the store's reserve.
 func (o *observer) fillDisk(begin func()) error {
-	const chunk = 1 << 20
+	const chunk, wellShort = 1 << 20, -store.Reserve / 2
 	zeros, zerosErr := os.Open("/dev/zero")
 	ballast, err := os.Create(filepath.Join(o.Home, "ballast"))
 	if err := cmp.Or(zerosErr, err); err != nil {
 		return err
 	}
 	defer zeros.Close()
-	for beyond := 0; beyond < 8 && err == nil; {
-		if _, err = io.CopyN(ballast, zeros, chunk); store.CheckSpace(o.Home, 0) != nil {
-			beyond++
+	// The tree frees room meanwhile, as when a log rotates, so each look starts with a filling.
+	fill := func() {
+		for err == nil && store.CheckSpace(o.Home, wellShort) == nil {
+			_, err = io.CopyN(ballast, zeros, chunk)
 		}
 	}
+	fill()
 	time.Sleep(faultEvery)
-	if _, refusal := client.Do(o.whole, o.daemon, messages.Send, o.draft(messages.Operator, messages.RoleHandoff)); messages.KindOf(refusal) != messages.DiskFull {
-		err = cmp.Or(err, fmt.Errorf("a write to a full disk gave %w", cmp.Or(refusal, errors.New("no error"))))
+	for refused := false; !refused && err == nil; {
+		fill()
+		_, refusal := client.Do(o.whole, o.daemon, messages.Send, o.draft(messages.Operator, messages.RoleHandoff))
+		if refused = messages.KindOf(refusal) == messages.DiskFull; !refused && (refusal != nil || store.CheckSpace(o.Home, 0) != nil) {
+			err = cmp.Or(err, fmt.Errorf("a write to a full disk gave %w", cmp.Or(refusal, errors.New("no error"))))
+		}
 	}
-	_, rowErr := o.awaitRow(messages.Daemon, "to tell of the disk", func(row messages.Status) bool { return strings.Contains(row.Error, "is full") })
+	_, rowErr := o.awaitRow(messages.Daemon, "to tell of the disk", func(row messages.Status) bool { fill(); return strings.Contains(row.Error, "is full") })
 	err = cmp.Or(err, rowErr, ballast.Close(), os.Remove(ballast.Name()))
 	begin()
 	return cmp.Or(err, o.askPlainly(pick(o, plainAgents)))

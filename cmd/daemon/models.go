@@ -18,7 +18,7 @@ type models struct{ *daemon }
 func (m models) Chat(ctx context.Context, chat messages.Chat, progress func(messages.ChatChunk)) (messages.Answer, error) {
 	last, err := mailbox.Ask(ctx, m.gateway.Inbox, messages.GatewayInbox.Chat, messages.ChatJob{Chat: chat, Wanted: ctx, Progress: progress})
 	if err != nil {
-		return messages.Answer{}, messages.Fail(messages.Transient, "%v", err)
+		return messages.Answer{}, messages.Hiccup("%v", err)
 	}
 	// The worker ends with ctx, and progress must not be called after this returns.
 	chunk := <-last
@@ -45,7 +45,7 @@ func (m models) Local(ctx context.Context) (messages.Endpoint, func(), error) {
 		select {
 		case err := <-started:
 			if err != nil {
-				return messages.Endpoint{}, nil, messages.Fail(messages.Transient, "cannot start the local model: %v", err)
+				return messages.Endpoint{}, nil, messages.Hiccup("cannot start the local model: %v", err)
 			}
 		case <-ctx.Done():
 			return messages.Endpoint{}, nil, ctx.Err()

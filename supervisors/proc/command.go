@@ -71,7 +71,7 @@ func StartFailure(err error) *messages.Failure {
 		return messages.Fail(messages.Config, "cannot start: %v", err).WithHint("check its command and env, then run `bcode up`")
 	}
 	// The machine is short of memory, processes or descriptors, which is not the child's fault.
-	return messages.Fail(messages.Transient, "cannot start: %v", err)
+	return messages.Hiccup("cannot start: %v", err)
 }
 
 // killed reports whether something else ended a child, such as the kernel short of memory.

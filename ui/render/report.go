@@ -41,7 +41,9 @@ func Report(r messages.Report) string {
 	for _, e := range r.Evidence {
 		fmt.Fprintf(&out, "evidence: %s fails on %s\n", messages.Brief(e.Test, 200), e.FailsOn)
 	}
-	if m := r.Mutation; m != nil {
+	if m := r.Mutation; m != nil && m.Killed+len(m.Survivors) == 0 {
+		fmt.Fprintf(&out, "mutation: %s, with no mutant to try\n", m.Result)
+	} else if m != nil {
 		fmt.Fprintf(&out, "mutation: %s, %d of %d killed\n", m.Result, m.Killed, m.Killed+len(m.Survivors))
 	}
 	for _, remark := range r.Findings {

@@ -120,7 +120,7 @@ func Task(t messages.Task, reports messages.TaskReports) string {
 		{"request", messages.Brief(t.Request, 2000)},
 		{"status", fmt.Sprintf("%s, %s, %s", t.Status, t.Phase, t.Verification)},
 		{"agents", strings.Join(t.Agents, ", ") + "; now " + t.Agent},
-		{"budget", fmt.Sprintf("%d of %d attempts, %s of %s, %s of %s tokens", t.Attempts, t.Budget.Attempts, Span(t.Spent.Time.Std()), Span(t.Budget.Time.Std()), Amount(t.Spent.Tokens), Amount(t.Budget.Tokens))},
+		{"budget", fmt.Sprintf("%d of %d attempts, %s of %s, %s of %s built-in tokens", t.Attempts, t.Budget.Attempts, Span(t.Spent.Time.Std()), Span(t.Budget.Time.Std()), Amount(t.Spent.Tokens), Amount(t.Budget.Tokens))},
 	}
 	for _, criterion := range t.Criteria {
 		rows = append(rows, []string{"criterion", messages.Brief(criterion, 300)})

@@ -187,7 +187,7 @@ func cannotPrepare(err error) error {
 	if failure, ok := errors.AsType[*messages.Failure](err); ok {
 		return failure
 	}
-	return messages.Fail(messages.Transient, "cannot prepare the run: %v", err).WithHint("mend the cause; it keeps trying by itself")
+	return messages.Hiccup("cannot prepare the run: %v", err)
 }
 
 // hint is the next step for the failures that only the user can mend.

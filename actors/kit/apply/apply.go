@@ -66,7 +66,7 @@ func All(ctx context.Context, g git.Git, works []Work, message string) (results 
 	for _, s := range steps {
 		if message != "" {
 			if s.Commit, err = commit(ctx, g, s, message); err != nil {
-				s.Commit, s.Note = "", "it stays staged, since git cannot commit ("+messages.Brief(err.Error(), 200)+"); set user.name and user.email"
+				s.Commit, s.Note = "", "staged but not committed ("+messages.Brief(err.Error(), 200)+"); set git's user.name and user.email, then run `git commit`"
 			}
 		}
 		results = append(results, s.Result)

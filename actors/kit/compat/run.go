@@ -191,7 +191,7 @@ func readCoverage(tree string) string {
 func (c *check) furnish(ctx context.Context, t trial) (room sandbox.Room, err error) {
 	if c.scratch == "" {
 		if err := c.makeScratch(t.subject); err != nil {
-			return room, messages.Fail(messages.Transient, "cannot write to bcode's cache: %v", err)
+			return room, messages.Hiccup("cannot write to bcode's cache: %v", err)
 		}
 	}
 	copies := filepath.Join(c.scratch, "copies")

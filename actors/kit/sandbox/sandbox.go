@@ -125,7 +125,7 @@ func (h Host) TempDir(purpose string) (string, error) {
 	made := os.MkdirAll(parent, 0o700)
 	dir, err := os.MkdirTemp(parent, purpose)
 	if err = cmp.Or(made, err); err != nil {
-		return "", messages.Fail(messages.Transient, "cannot write to bcode's cache: %v", err)
+		return "", messages.Hiccup("cannot write to bcode's cache: %v", err)
 	}
 	return dir, nil
 }
