@@ -206,13 +206,16 @@ func (v *teamView) keys() []binding {
 	}, moves(v)...)
 }
 
+// paneFrame is the rows of a border and a heading.
+const paneFrame = 3
+
 // place fills columns with the panes from first on, for as long as they fit. None is over tallest rows.
 func (v *teamView) place(c widget.Canvas, tallest int) (places []widget.Canvas) {
 	const columnWidth, leastRows = 68, 4
 	rest := v.panes[v.first:]
 	for columns := max(1, c.W/columnWidth); columns > 0; columns-- {
 		for column := c.Left(c.W / columns); len(rest) > 0; rest = rest[1:] {
-			rows := min(rest[0].table.Len()+3, tallest)
+			rows := min(rest[0].table.Len()+paneFrame, tallest)
 			if column.H < min(rows, leastRows) {
 				break
 			}
@@ -229,8 +232,10 @@ func (v *teamView) draw(c widget.Canvas) {
 		v.app.panel(c, "Team", true).Notice(v.team.or(""))
 		return
 	}
+	longest := 0
 	for _, p := range v.panes {
 		p.table.SetRows(p.rows(t))
+		longest = max(longest, p.table.Len())
 	}
 	more := c.Bottom(1).Inset()
 	// A window that has grown shows all again.
@@ -239,7 +244,7 @@ func (v *teamView) draw(c widget.Canvas) {
 		v.first = previous
 	}
 	tallest := leastTallest
-	for tallest < c.H && v.first == 0 && len(v.place(c, tallest+1)) == len(v.panes) {
+	for tallest < min(c.H, longest+paneFrame) && v.first == 0 && len(v.place(c, tallest+1)) == len(v.panes) {
 		tallest++
 	}
 	// With room to spare, the columns end level.

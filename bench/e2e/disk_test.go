@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bcode/messages"
+	"bcode/store"
 )
 
 func TestFullDisk(t *testing.T) {
@@ -59,4 +60,31 @@ func TestFullDisk(t *testing.T) {
 	require.NoError(t, os.Remove(ballast))
 	u.ok("up")
 	assert.Len(t, u.requests(), 2)
+}
+
+func TestATaskWaitsForRoomBeforeItStartsItsAgent(t *testing.T) {
+	t.Parallel()
+	if outsideNamespace(t) {
+		return
+	}
+	u := sandboxed(t, "")
+	u.Home = filepath.Join(smallDisk(), "bcode")
+	u.configure("agents: {fixer: {command: [fixer], login: [~/fixer]}}")
+	u.script("fixer", "echo run >>~/fixer/runs; sleep 0.5; "+mend)
+	u.write("user/fixer/runs", "")
+	u.commit(shellProject)
+	id := u.task(0, "create", "--agent", "fixer", "Mend it").ID
+
+	// The store can still write, and a sandbox is short of its margin.
+	ballast := filepath.Join(smallDisk(), "ballast")
+	require.NoError(t, os.WriteFile(ballast, make([]byte, smallDiskBytes-store.Reserve*7/4), 0o600))
+	u.ok("task", "run", id, "--detach")
+	u.eventually("the task to tell of the disk", func() bool { return u.status("tasks/"+id).Hint == "free some disk space" })
+	assert.Empty(t, u.read("user/fixer/runs"))
+
+	require.NoError(t, os.Remove(ballast))
+	task := u.awaitStopped(id)
+	assert.Equal(t, messages.TaskVerified, task.Verification)
+	assert.Equal(t, 1, task.Attempts)
+	assert.Equal(t, "run\n", u.read("user/fixer/runs"))
 }

@@ -171,6 +171,10 @@ func (s *Sandbox) Check(ctx context.Context) error {
 
 // Run returns when the command and all that it started are gone.
 func (s *Sandbox) Run(ctx context.Context, room Room, command Command) (Exit, error) {
+	// An agent that is started only to be stopped has still been paid for.
+	if err := room.checkSpace(); err != nil {
+		return Exit{}, err
+	}
 	limited, exceed := context.WithCancelCause(ctx)
 	defer exceed(nil)
 	if command.Timeout > 0 {
@@ -190,10 +194,9 @@ func (s *Sandbox) Run(ctx context.Context, room Room, command Command) (Exit, er
 		j.Stderr = &capped{Writer: j.Stderr, exceed: exceed}
 	}
 	go func() {
-		// The margin stops the command before the disk is too full for bcode's store.
 		for wake.Sleep(limited, lookEvery) {
-			if messages.KindOf(store.CheckSpace(room.Dir, store.Reserve)) == messages.DiskFull {
-				exceed(messages.Fail(messages.Transient, "the disk of %s is full", room.Dir).WithHint("free some disk space"))
+			if err := room.checkSpace(); err != nil {
+				exceed(err)
 			}
 		}
 	}()
@@ -206,6 +209,14 @@ func (s *Sandbox) Run(ctx context.Context, room Room, command Command) (Exit, er
 		return Exit{Killed, string(limit)}, nil
 	}
 	return Exit{Status: status}, err
+}
+
+// checkSpace has a margin, so that a command stops before the disk is too full for bcode's store.
+func (r Room) checkSpace() error {
+	if messages.KindOf(store.CheckSpace(r.Dir, store.Reserve)) == messages.DiskFull {
+		return messages.Fail(messages.Transient, "the disk of %s is full", r.Dir).WithHint("free some disk space")
+	}
+	return nil
 }
 
 type capped struct {
