@@ -130,6 +130,18 @@ func TestVerifyFollowsTheBasesOwnStages(t *testing.T) {
 	u.exits(2, "verify")
 }
 
+func TestWhatOneVersionOfTheTestsLeavesDoesNotMeetAnother(t *testing.T) {
+	t.Parallel()
+	u := sandboxed(t, "")
+	u.commit(shellProject)
+	const findsNone = "test ! -e out/old\n"
+	for _, ignored := range []string{"out/\n", ""} {
+		u.commit(rig.Files{".gitignore": ignored, "old_test.sh": "test -e new_test.sh || { mkdir -p out; touch out/old; }\n"})
+		u.judged(rig.Files{"state": "other\n", "new_test.sh": findsNone}, messages.TestsGreen, "pass without it too")
+		u.judged(rig.Files{"state": "mended\n", "new_test.sh": findsNone + "grep -q mended state\n"}, messages.TaskVerified, "fails on the base")
+	}
+}
+
 func TestVerifyJudgesABranchFromWhereItLeftTheBase(t *testing.T) {
 	t.Parallel()
 	u := sandboxed(t, "")

@@ -14,6 +14,7 @@ import (
 
 // releases are adjacent versions of public modules, of which the second fixes a bug and tests the fix.
 var releases = [][3]string{
+	{"github.com/BurntSushi/toml", "v1.3.1", "v1.3.2"},
 	{"github.com/Masterminds/semver/v3", "v3.2.0", "v3.2.1"},
 	{"github.com/Masterminds/semver/v3", "v3.3.0", "v3.3.1"},
 	{"github.com/bmatcuk/doublestar/v4", "v4.6.0", "v4.6.1"},
@@ -21,12 +22,17 @@ var releases = [][3]string{
 	{"github.com/buger/jsonparser", "v1.1.0", "v1.1.1"},
 	{"github.com/golang-jwt/jwt/v5", "v5.2.1", "v5.2.2"},
 	{"github.com/hashicorp/go-version", "v1.2.0", "v1.2.1"},
+	{"github.com/mattn/go-shellwords", "v1.0.11", "v1.0.12"},
+	{"github.com/mitchellh/mapstructure", "v1.3.2", "v1.3.3"},
 	{"github.com/mitchellh/mapstructure", "v1.4.2", "v1.4.3"},
 	{"github.com/rivo/uniseg", "v0.4.3", "v0.4.4"},
+	{"github.com/rivo/uniseg", "v0.4.6", "v0.4.7"},
 	{"github.com/shopspring/decimal", "v1.3.0", "v1.3.1"},
+	{"github.com/spf13/cast", "v1.7.0", "v1.7.1"},
 	{"github.com/spf13/pflag", "v1.0.7", "v1.0.8"},
 	{"github.com/tidwall/gjson", "v1.14.3", "v1.14.4"},
 	{"github.com/tidwall/gjson", "v1.17.0", "v1.17.1"},
+	{"github.com/tidwall/gjson", "v1.17.2", "v1.17.3"},
 	{"github.com/yuin/goldmark", "v1.7.7", "v1.7.8"},
 }
 

@@ -86,13 +86,17 @@ func (c *worktree) restore(ctx context.Context, clean bool, flags ...string) err
 	return cmp.Or(err, sandbox.Blank(c.tree(), c.secrets))
 }
 
-// tidy undoes what a command did to the tree, and returns the files concerned. With keep, new files stay.
-func (c *worktree) tidy(ctx context.Context, keep bool) ([]string, error) {
-	args := []string{"ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"}
+// sparingBuilds has a git command pass over the folders of builds and packages.
+func sparingBuilds(args ...string) []string {
 	for _, name := range slices.Concat(plan.Leftovers, sandbox.Installed) {
 		args = append(args, "--exclude", name)
 	}
-	listed, err := c.git.List(ctx, c.tree(), args...)
+	return args
+}
+
+// tidy undoes what a command did to the tree, and returns the files concerned. With keep, new files stay.
+func (c *worktree) tidy(ctx context.Context, keep bool) ([]string, error) {
+	listed, err := c.git.List(ctx, c.tree(), sparingBuilds("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")...)
 	root, rootErr := os.OpenRoot(c.tree())
 	if err = cmp.Or(err, rootErr); err != nil {
 		return nil, err
@@ -164,14 +168,24 @@ func (j *judgement) variant(ctx context.Context, pick func(i int) edit) error {
 			return err
 		}
 	}
-	edits := map[string]edit{}
+	edits, otherTests := map[string]edit{}, false
 	for i, c := range j.changes {
+		now, worn := j.other.worn[c.Path]
+		if !worn {
+			now = j.before(i)
+		}
 		// Writing a file that is as it was would only make the compilers do it again.
-		if _, worn := j.other.worn[c.Path]; worn || pick(i) != j.before(i) {
-			edits[c.Path] = pick(i)
+		if next := pick(i); worn || next != now {
+			edits[c.Path], otherTests = next, otherTests || (next != now && changesTests(j.files[i]))
 		}
 	}
-	j.other.touched = true
+	if j.other.touched = true; otherTests {
+		// What one version of the tests has left, even in an ignored folder, could fail another and pass for evidence.
+		if _, err := j.other.git.Run(ctx, j.other.tree(), sparingBuilds("clean", "-ffdqx")...); err != nil {
+			return err
+		}
+		j.other.worn = nil
+	}
 	return j.other.wear(edits)
 }
 
