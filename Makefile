@@ -80,8 +80,9 @@ docs: build
 up: build
 	bin/bcode up || test $$? = 3
 
+# The tests' scripts need sh and the standard utilities, whatever PATH is.
 test:
-	$(GO) test -timeout 18m $(TESTFLAGS) ./...
+	PATH="$$PATH:$$(command -p getconf PATH)" $(GO) test -timeout 18m $(TESTFLAGS) ./...
 
 lint: $(TOOLS)/bin/golangci-lint
 	! gofmt -l $$(git ls-files -co --exclude-standard '*.go') | grep .

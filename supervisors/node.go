@@ -98,11 +98,9 @@ func (n *node) fail(err error) {
 		before = n.history
 		n.history = rules.Fail(n.history, *failure, now, rand.Float64())
 		after = n.history
-		n.tree.histories.SaveHistory(n.name, after)
+		n.saveLocked()
 		n.enterLocked(cmp.Or(after.Hold, messages.Starting))
 	})
-	// The restart does not wait for the disk.
-	go n.flush()
 
 	event := messages.Event{Kind: messages.ActorFailed, Actor: n.name, Failure: after.Failure.Class, RetryAt: after.Until, Text: after.Failure.Error()}
 	switch after.Hold {
@@ -126,19 +124,25 @@ func (n *node) amend(change func(messages.History) messages.History) {
 		if changed = !reflect.DeepEqual(before, n.history); !changed {
 			return
 		}
-		n.tree.histories.SaveHistory(n.name, n.history)
+		n.saveLocked()
 		if before.Hold != "" && n.history.Hold == "" && n.state != messages.Stopped {
 			n.enterLocked(messages.Starting)
 		}
 	})
 	if changed {
 		n.released.Notify()
-		go n.flush()
 	}
 }
 
-// flush ignores a full disk: the store keeps the write and tries again.
-func (n *node) flush() { _ = n.tree.histories.Flush() }
+// saveLocked does not wait for the disk, and so neither does a restart.
+func (n *node) saveLocked() {
+	n.tree.histories.SaveHistory(n.name, n.history)
+	n.tree.unsynced.Add(1)
+	go func() {
+		n.tree.flush()
+		n.tree.unsynced.Add(-1)
+	}()
+}
 
 func (n *node) update(change func()) {
 	n.tree.mu.Lock()

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/thejerf/suture/v4"
@@ -55,6 +56,8 @@ type Tree struct {
 	logs      *logs.Dir
 	groups    map[string]*suture.Supervisor
 	changed   wake.Signal
+	// unsynced counts the histories that are on their way to the disk.
+	unsynced atomic.Int32
 
 	mu    sync.Mutex // guards nodes and the state of each
 	nodes map[string]*node
@@ -193,6 +196,9 @@ func (t *Tree) Snapshot() []messages.Status {
 		rows = append(rows, n.statusLocked())
 	}
 	t.mu.Unlock()
+	if t.unsynced.Load() > 0 {
+		t.flush() // a restart or a pause that has been shown must outlive the daemon
+	}
 	rank := func(name string) int {
 		group, _ := messages.SplitName(name)
 		return slices.Index(groups, group)
@@ -202,6 +208,9 @@ func (t *Tree) Snapshot() []messages.Status {
 	})
 	return rows
 }
+
+// flush ignores a full disk: the store keeps the write and tries again.
+func (t *Tree) flush() { _ = t.histories.Flush() }
 
 // Await calls done now and whenever a row changes, until it reports true or ctx ends.
 func (t *Tree) Await(ctx context.Context, done func() bool) error { return t.changed.Await(ctx, done) }

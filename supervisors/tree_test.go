@@ -2,6 +2,7 @@ package supervisors
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,6 +28,39 @@ func (forgetful) Flush() error                             { return nil }
 func inBubble(t *testing.T, test func(*testing.T, *Tree)) {
 	synctest.Test(t, func(t *testing.T) {
 		test(t, NewTree(t.Context(), forgetful{}, events.New(func(messages.Event) {}), logs.NewDir(t.TempDir())))
+	})
+}
+
+// slowDisk takes a second to sync.
+type slowDisk struct {
+	forgetful
+	saved, synced atomic.Int64
+}
+
+func (d *slowDisk) SaveHistory(_ string, history messages.History) {
+	d.saved.Store(int64(history.Restarts))
+}
+
+func (d *slowDisk) Flush() error {
+	saved := d.saved.Load()
+	time.Sleep(time.Second)
+	d.synced.Store(saved)
+	return nil
+}
+
+func TestARestartIsShownOnlyOnceItIsOnDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk, began := &slowDisk{}, time.Now()
+		tree := NewTree(t.Context(), disk, events.New(func(messages.Event) {}), logs.NewDir(t.TempDir()))
+		box := startCounter(tree, "core/counter")
+		_, err := mailbox.Ask(t.Context(), box, (*counter).Add, 0)
+		require.Error(t, err)
+		_, err = mailbox.Ask(t.Context(), box, (*counter).Add, 1)
+		require.NoError(t, err)
+		assert.Zero(t, time.Since(began), "the restart itself does not wait")
+
+		assert.Equal(t, 1, tree.Snapshot()[0].Restarts)
+		assert.EqualValues(t, 1, disk.synced.Load())
 	})
 }
 

@@ -201,12 +201,12 @@ func (d *daemon) countDeaths(history messages.History) {
 		d.events.Publish(messages.Event{Kind: messages.ActorFailed, Actor: messages.Daemon, Failure: messages.Crash, Text: history.Failure.Error()})
 	}
 	d.events.Publish(messages.Event{Kind: messages.ActorStarted, Actor: messages.Daemon, Text: "running, version " + messages.Version})
-	d.history.Store(&history)
 	if len(d.link.Deaths) > 0 {
 		d.store.SaveHistory(messages.Daemon, history)
 		_ = d.store.Flush() // the store tries again by itself
 		d.team.remember()
 	}
+	d.history.Store(&history)
 }
 
 // startCore returns when the actor runs, or has had its first chance to.
