@@ -199,6 +199,19 @@ func TestSandboxContains(t *testing.T) {
 	}
 }
 
+func TestAToolchainBehindTwoLinksFindsItsParts(t *testing.T) {
+	t.Parallel()
+	u := sandboxed(t, "")
+	u.write("opt/cc/bin/cc", "#!/bin/sh\n"+`cat "$(dirname "$(readlink -f "$0")")/../lib/part"`)
+	u.write("opt/cc/lib/part", "found")
+	u.write("user/dotfiles/private", "")
+	between := filepath.Join(u.UserHome, "dotfiles/cc")
+	require.NoError(t, os.Symlink("../../opt/cc/bin/cc", between))
+	require.NoError(t, u.Link(between))
+	assert.Equal(t, "found", u.ok("sandbox", "run", "cc"))
+	assert.Equal(t, "cc\n", u.ok("sandbox", "run", "ls", filepath.Dir(between)))
+}
+
 func TestSandboxThatCannotStartRunsNothing(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "")

@@ -194,7 +194,7 @@ func (j *judgement) verdict() (messages.Verification, string) {
 	}
 	switch {
 	case failed != "":
-		return messages.Failing, "The change fails at " + failed + "."
+		return messages.Failing, "The change fails at " + strings.TrimSuffix(failed, ".") + "."
 	case stage(messages.StageError) != "":
 		return messages.Incomplete, "A check could not run, which is neither a pass nor the change's failure. " + stage(messages.StageError) + "."
 	case j.narrowed:

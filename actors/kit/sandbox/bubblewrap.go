@@ -111,6 +111,8 @@ func (b bubblewrap) arguments(j job) (argv, inMemory []string) {
 		switch {
 		case m.From == "":
 			empty(m.To)
+		case m.link != "" && !slices.ContainsFunc(j.mounts, func(outer Mount) bool { return outer.From != "" && outer.To != m.To && within(outer.To, m.To) }):
+			argv = append(argv, "--symlink", m.link, m.To)
 		case m.layer != "":
 			argv = append(argv, "--overlay-src", m.From, "--overlay", filepath.Join(m.layer, "files"), filepath.Join(m.layer, "work"), m.To)
 		case m.Writable:

@@ -54,6 +54,8 @@ type Mount struct {
 
 	// layer takes the writes to From, in an overlay.
 	layer string
+	// link is where From leads, if it is one on the way to a program. A compiler finds its parts from its real path.
+	link string
 	// borrowed marks dependencies that a checkout lends to the tree.
 	borrowed bool
 	// scratch are folders within a read-only mount that tools must write to.

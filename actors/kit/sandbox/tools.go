@@ -118,7 +118,11 @@ func (s *Sandbox) installations(programs []string) (mounts []Mount) {
 	for i := 0; i < len(paths); i++ {
 		path := paths[i]
 		if top := s.installation(path); top != "" && !isSystem(top) && !within("/etc", top) {
-			mounts = append(mounts, Mount{From: top, To: top})
+			mount := Mount{From: top, To: top}
+			if _, err := os.Readlink(path); err == nil && top == path {
+				mount.link, _ = filepath.EvalSymlinks(path) // it exists
+			}
+			mounts = append(mounts, mount)
 			if exists(filepath.Join(top, "pyvenv.cfg")) {
 				follow(filepath.Join(top, "bin/python"))
 			}
