@@ -32,6 +32,8 @@ const (
 
 var errIdle = errors.New("idle")
 
+func oomKills() uint64 { return hw.OOMKills(os.DirFS("/")) }
+
 // serve returns nil when the model has gone unused for long enough. Out of memory, it steps down.
 func (i *Inference) serve(ctx context.Context, self *supervisors.Self) error {
 	for {
@@ -40,7 +42,8 @@ func (i *Inference) serve(ctx context.Context, self *supervisors.Self) error {
 		if err != nil {
 			return err
 		}
-		kills, said := hw.OOMKills(os.DirFS("/")), &proc.LastLine{Keep: lastWords}
+		said := &proc.LastLine{Keep: lastWords}
+		i.survivedKills = oomKills()
 		err = i.runServer(ctx, self, p, said)
 		if errors.Is(err, errIdle) {
 			self.Healthy()
@@ -49,7 +52,7 @@ func (i *Inference) serve(ctx context.Context, self *supervisors.Self) error {
 		if _, known := errors.AsType[*messages.Failure](err); known || ctx.Err() != nil {
 			return err
 		}
-		killed := strings.Contains(err.Error(), "signal: killed") && hw.OOMKills(os.DirFS("/")) > kills
+		killed := strings.Contains(err.Error(), "signal: killed") && oomKills() > i.survivedKills
 		if !killed && !fault.Mentions(said.All(), "out of memory", "failed to allocate", "unable to allocate", "bad_alloc", "outofdevicememory", "insufficient memory") {
 			return diagnose(p, err, said)
 		}
@@ -143,9 +146,10 @@ func (i *Inference) watch(ctx context.Context, self *supervisors.Self, endpoint 
 		if idle {
 			return errIdle
 		}
+		kills := oomKills()
 		if status, _ := llama.Health(ctx, endpoint); status != http.StatusOK {
 			misses++
-		} else if misses = 0; time.Since(loaded) >= stableAfter {
+		} else if misses, i.survivedKills = 0, kills; time.Since(loaded) >= stableAfter {
 			self.Healthy()
 		}
 	}

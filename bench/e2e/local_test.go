@@ -8,12 +8,14 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"bcode/bench/gguf"
 	"bcode/bench/model"
+	"bcode/bench/rig"
 	"bcode/messages"
 )
 
@@ -149,6 +151,32 @@ func TestLocalStepsDownWhenOutOfMemory(t *testing.T) {
 	assert.Equal(t, steps, strings.Count(u.ok("runtime", "logs", "-n", "0"), "trying a smaller placement"))
 	u.script("tight", `exec llama-server "$@"`)
 	assert.NotContains(t, decode[messages.Runtime](u, "runtime", "start", "--afresh").Fit.Why, "ran out of memory")
+}
+
+func TestAnotherProcessesKillForMemoryDoesNotCutTheContext(t *testing.T) {
+	t.Parallel()
+	u := sandboxed(t, "inference: {context: 8192, idle_after: 8s}")
+	u.useParrot(greeting, 8)
+	u.ok("down")
+	u.write("vmstat", "oom_kill 0\n")
+	require.NoError(t, rig.Run(u.Program(needProgram(t, "bwrap"), "--dev-bind", "/", "/", "--bind", filepath.Join(u.Root, "vmstat"), "/proc/vmstat", binary, "up")).Err())
+	contextAfterKill := func() int {
+		u.kill(u.status(messages.Inference).PID, syscall.SIGKILL)
+		u.ask("local", "hello")
+		return decode[messages.Runtime](u, "runtime", "status").Fit.Context
+	}
+
+	u.ask("local", "hello")
+	u.write("vmstat", "oom_kill 1\n")
+	// The server's health is checked four times in its idle time.
+	for until := time.Now().Add(5 * time.Second); time.Now().Before(until); time.Sleep(200 * time.Millisecond) {
+		u.ask("local", "hello")
+	}
+	assert.Equal(t, 8192, contextAfterKill())
+
+	u.kill(u.status(messages.Inference).PID, syscall.SIGSTOP)
+	u.write("vmstat", "oom_kill 2\n")
+	assert.Equal(t, 4096, contextAfterKill())
 }
 
 func TestExternalServerAndFallback(t *testing.T) {
