@@ -12,8 +12,9 @@ import (
 const memTableSize = 4 << 20
 
 // Reserve is the free space that bcode leaves alone. Badger writes through mapped
-// files, so a full disk would kill the daemon, and it flushes tables on its own time.
-const Reserve = 6 * memTableSize
+// files, so a full disk would kill the daemon, and it merges tables on its own time.
+// Until the old ones go, a merge holds up to a dozen memtables' worth, and two may run at once.
+const Reserve = 24 * memTableSize
 
 // CheckSpace returns a DiskFull error unless dir's disk has room for size bytes
 // beyond the reserve.

@@ -98,6 +98,14 @@ func (t *Tree) node(name string) *node {
 	return n
 }
 
+// Recall gives its stored restarts to an actor that started before they could be read.
+func (t *Tree) Recall(name string) {
+	n := t.node(name)
+	if stored, err := t.histories.History(name); err == nil {
+		n.update(func() { n.history.Restarts = max(n.history.Restarts, stored.Restarts) })
+	}
+}
+
 // Start supervises an actor, unless it is supervised already. A stored hold still applies.
 func (t *Tree) Start(actor Actor) {
 	group, _ := messages.SplitName(actor.Name)

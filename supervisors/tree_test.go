@@ -2,6 +2,7 @@ package supervisors
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -61,6 +62,30 @@ func TestARestartIsShownOnlyOnceItIsOnDisk(t *testing.T) {
 
 		assert.Equal(t, 1, tree.Snapshot()[0].Restarts)
 		assert.EqualValues(t, 1, disk.synced.Load())
+	})
+}
+
+// lateDisk cannot be read until it is opened.
+type lateDisk struct {
+	forgetful
+	open bool
+}
+
+func (d *lateDisk) History(string) (messages.History, error) {
+	if !d.open {
+		return messages.History{}, errors.New("it is not open")
+	}
+	return messages.History{Restarts: 7}, nil
+}
+
+func TestAnActorThatStartedBeforeTheStoreKeepsItsRestarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &lateDisk{}
+		tree := NewTree(t.Context(), disk, events.New(func(messages.Event) {}), logs.NewDir(t.TempDir()))
+		startCounter(tree, "core/counter")
+		disk.open = true
+		tree.Recall("core/counter")
+		assert.Equal(t, 7, tree.Status("core/counter").Restarts)
 	})
 }
 

@@ -312,7 +312,7 @@ func outsideNamespace(t *testing.T) bool {
 	return true
 }
 
-const smallDiskBytes = 96 << 20
+const smallDiskBytes = 256 << 20
 
 // smallDisk is a file system of its own inside outsideNamespace's run.
 func smallDisk() string { return filepath.Join(filepath.Dir(binary), "disk") }

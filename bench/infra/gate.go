@@ -57,8 +57,9 @@ func measureGate(r *rig.Rig, runner *proc.Runner) (goals []Goal, err error) {
 		var added [2]float64
 		for i := range added {
 			took, verifyErr := median(5, func(begin func()) (err error) {
-				if i == 0 {
-					err = sandbox.RemoveAll(paths.Under(r.Home).Cache())
+				if cache := paths.Under(r.Home).Cache(); i == 0 {
+					// It is set aside, since ext4 makes files slowly just after many are deleted, which the checkouts above were spared.
+					err = cmp.Or(os.MkdirAll(cache, 0o700), os.Rename(cache, filepath.Join(r.Root, messages.NewID("cache"))))
 				}
 				begin()
 				if err == nil {

@@ -290,7 +290,7 @@ func (o *observer) stallClient(begin func()) error {
 
 // fillDisk leaves less room than the store's reserve.
 func (o *observer) fillDisk(begin func()) error {
-	const chunk, wellShort = 1 << 20, -store.Reserve / 2
+	const chunk, wellShort = 1 << 20, -16 << 20
 	zeros, zerosErr := os.Open("/dev/zero")
 	ballast, err := os.Create(filepath.Join(o.Home, "ballast"))
 	if err := cmp.Or(zerosErr, err); err != nil {

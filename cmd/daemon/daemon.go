@@ -147,6 +147,7 @@ func (d *daemon) serve(ctx context.Context, end context.CancelCauseFunc) {
 	for {
 		err := d.boot(ctx)
 		if err == nil {
+			d.tree.Recall(messages.API)
 			d.unready.Store(nil)
 		} else {
 			d.unready.Store(&err)

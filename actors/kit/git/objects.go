@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Pending lists the files in dir that may differ from the index. It leaves out ignored
@@ -17,12 +19,13 @@ func (g Git) Pending(ctx context.Context, dir string, keep func(name string) boo
 	for _, pattern := range exclude {
 		list = append(list, "--exclude", pattern)
 	}
-	present, newErr := g.List(ctx, dir, list...)
-	present = slices.DeleteFunc(present, func(name string) bool { return strings.HasSuffix(name, "/") })
+	var listing errgroup.Group
+	listing.Go(func() (err error) { present, err = g.List(ctx, dir, list...); return err })
 	changes, changedErr := g.differences(ctx, dir, "diff-files", "-z", "--ignore-submodules=dirty")
-	if err := cmp.Or(newErr, changedErr); err != nil {
+	if err := cmp.Or(listing.Wait(), changedErr); err != nil {
 		return nil, nil, err
 	}
+	present = slices.DeleteFunc(present, func(name string) bool { return strings.HasSuffix(name, "/") })
 	for _, change := range g.lessTouchedLFS(ctx, dir, changes) {
 		switch {
 		case keep != nil && keep(change.Path):
