@@ -89,23 +89,40 @@ func (p Prober) number(file, key string) (uint64, bool) {
 	return 0, false
 }
 
-// OOMKills counts the processes that the kernel has killed for memory since boot.
+// OOMKills counts the processes that the kernel has killed for memory in this process's
+// cgroup, which leaves out a container that hits its own limit. The root has only the machine's count.
 func OOMKills(system fs.FS) uint64 {
-	kills, _ := Prober{System: system}.number("proc/vmstat", "oom_kill")
+	p := Prober{System: system}
+	for _, group := range p.cgroups() {
+		for _, file := range []string{"memory.events", "memory.oom_control"} {
+			if kills, ok := p.number(path.Join(group.root, group.at, file), "oom_kill"); ok {
+				return kills
+			}
+		}
+	}
+	kills, _ := p.number("proc/vmstat", "oom_kill")
 	return kills
+}
+
+// cgroup is this process's place in one hierarchy.
+type cgroup struct{ root, at string }
+
+func (p Prober) cgroups() (groups []cgroup) {
+	memberships, _ := fs.ReadFile(p.System, "proc/self/cgroup")
+	for line := range strings.Lines(string(memberships)) {
+		if parts := strings.SplitN(strings.TrimSpace(line), ":", 3); len(parts) == 3 {
+			groups = append(groups, cgroup{path.Join("sys/fs/cgroup", parts[1]), path.Clean("/" + parts[2])})
+		}
+	}
+	return groups
 }
 
 // applyCgroup lowers memory and cores to the tightest limit from this process's
 // cgroup up to the root. gopsutil reports the whole machine.
 func (p Prober) applyCgroup(m *messages.Machine) {
-	memberships, _ := fs.ReadFile(p.System, "proc/self/cgroup")
-	for line := range strings.Lines(string(memberships)) {
-		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(parts) < 3 {
-			continue
-		}
-		for at := path.Clean("/" + parts[2]); ; at = path.Dir(at) {
-			dir := path.Join("sys/fs/cgroup", parts[1], at)
+	for _, group := range p.cgroups() {
+		for at := group.at; ; at = path.Dir(at) {
+			dir := path.Join(group.root, at)
 			p.limitMemory(m, dir, "memory.max", "memory.current", "")
 			p.limitMemory(m, dir, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
 			p.limitCores(m, dir)

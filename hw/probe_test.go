@@ -58,3 +58,14 @@ func TestAMD(t *testing.T) {
 		{Name: "AMD card1", Vendor: "amd", Total: 24 * GiB, Free: 20 * GiB},
 	}, gpus)
 }
+
+func TestKillsForMemoryAreThoseOfThisCgroup(t *testing.T) {
+	for want, own := range map[uint64][3]string{
+		1: {"0::/user", "sys/fs/cgroup/user/memory.events", "oom 4\noom_kill 1\n"},
+		2: {"5:cpu:/\n4:memory:/user", "sys/fs/cgroup/memory/user/memory.oom_control", "oom_kill_disable 0\noom_kill 2\n"},
+		9: {"0::/", "sys/fs/cgroup/cgroup.procs", "1\n"},
+	} {
+		system := fstest.MapFS{"proc/vmstat": {Data: []byte("oom_kill 9\n")}, "proc/self/cgroup": {Data: []byte(own[0])}, own[1]: {Data: []byte(own[2])}}
+		assert.Equal(t, want, OOMKills(system))
+	}
+}

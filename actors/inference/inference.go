@@ -30,7 +30,7 @@ type Inference struct {
 	known llama.Answers
 	// awake belongs to Run. It has a crashed server loaded again at once.
 	awake bool
-	// survivedKills is the machine's count of kills for memory when the server was last seen alive.
+	// survivedKills is the count of kills for memory when the server was last seen alive.
 	survivedKills uint64
 
 	mu    sync.Mutex // guards the four below

@@ -159,7 +159,7 @@ func TestAnotherProcessesKillForMemoryDoesNotCutTheContext(t *testing.T) {
 	u.useParrot(greeting, 8)
 	u.ok("down")
 	u.write("vmstat", "oom_kill 0\n")
-	require.NoError(t, rig.Run(u.Program(needProgram(t, "bwrap"), "--dev-bind", "/", "/", "--bind", filepath.Join(u.Root, "vmstat"), "/proc/vmstat", binary, "up")).Err())
+	require.NoError(t, rig.Run(u.Program(needProgram(t, "bwrap"), "--dev-bind", "/", "/", "--bind", filepath.Join(u.Root, "vmstat"), "/proc/vmstat", "--tmpfs", "/sys/fs/cgroup", binary, "up")).Err())
 	contextAfterKill := func() int {
 		u.kill(u.status(messages.Inference).PID, syscall.SIGKILL)
 		u.ask("local", "hello")
