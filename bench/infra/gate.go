@@ -89,7 +89,7 @@ func timeSandbox(r *rig.Rig, runner *proc.Runner) (bare, sandboxed float64, err 
 	tree, lasting := filepath.Join(r.Root, "tree"), filepath.Join(r.Root, "cache")
 	view, viewErr := sandbox.GitView(filepath.Join(r.Root, "view"), tree, r.Repo, "", false)
 	spec, err := proc.Command([]string{"sh", "test.sh"}, tree, env)
-	if err := cmp.Or(boxErr, viewErr, err, r.Git(r.Repo, "worktree", "add", "--detach", tree).Err(), os.MkdirAll(lasting+"/files", 0o700)); err != nil {
+	if err := cmp.Or(boxErr, viewErr, err, r.Git(r.Repo, "worktree", "add", "--detach", tree).Err(), os.MkdirAll(lasting+"/files/go", 0o700)); err != nil {
 		return 0, 0, err
 	}
 	room := sandbox.Room{Dir: tree, Checkout: r.Repo, Mounts: view, Cache: sandbox.Cache{Dir: filepath.Join(r.Root, "layer"), Over: lasting}}

@@ -209,7 +209,9 @@ func (s *Sandbox) cacheMount(ctx context.Context, cache Cache) (Mount, error) {
 		m.To = m.From
 	}
 	under := filepath.Join(cache.Over, "files")
-	layered := cache.Over != "" && isDir(under)
+	// An overlay syncs its whole disk as it ends, which an empty cache is not worth.
+	kept, _ := os.ReadDir(under)
+	layered := cache.Over != "" && len(kept) > 0
 	if layered && s.overlays {
 		m.From, m.layer = under, cache.Dir
 		return m, cmp.Or(os.MkdirAll(filepath.Join(m.layer, "files"), 0o700), os.MkdirAll(filepath.Join(m.layer, "work"), 0o700))
