@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"bcode/actors/kit/sandbox"
 	"bcode/bench/rig"
@@ -26,8 +27,8 @@ func fill(r *rig.Rig, count int) error {
 }
 
 // timeCheckout gives the median of `git worktree add`, in milliseconds.
-func timeCheckout(r *rig.Rig) (float64, error) {
-	return median(5, func(begin func()) error {
+func timeCheckout(r *rig.Rig, tries int) (float64, error) {
+	return median(tries, func(begin func()) error {
 		dir, err := os.MkdirTemp(r.Root, "worktree")
 		begin()
 		return cmp.Or(err, r.Git(r.Repo, "worktree", "add", "--detach", dir).Err())
@@ -45,37 +46,48 @@ func measureGate(r *rig.Rig, runner *proc.Runner) (goals []Goal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	fmt.Printf("\nA command takes %.1f ms bare and %.1f ms in the sandbox.\n\n| Files | Checkout, ms | Commands | The gate adds at first, ms | Later, ms |\n|--:|--:|--:|--:|--:|\n", bare, sandboxed)
+	fmt.Printf("\nA command takes %.1f ms bare and %.1f ms in the sandbox.\n\n| Files | Checkout, ms | The gate adds at first, ms | Later, ms |\n|--:|--:|--:|--:|\n", bare, sandboxed)
 	goals = append(goals, Goal{"The sandbox adds to a command, ms", sandboxed - bare, 15})
 
 	for _, count := range []int{10, 10_000} {
 		r.Git(r.Repo, "reset", "--hard")
-		err := fill(r, count)
-		checkout, checkoutErr := timeCheckout(r)
-		err = cmp.Or(err, checkoutErr, r.Edit(r.Repo, rig.Files{"README.md": "scratch, mended\n", "test.sh": test + "grep -q mended README.md\n"}))
-		var report messages.Report
-		var added [2]float64
-		for i := range added {
-			took, verifyErr := median(5, func(begin func()) (err error) {
-				if cache := paths.Under(r.Home).Cache(); i == 0 {
-					// It is set aside, since ext4 makes files slowly just after many are deleted, which the checkouts above were spared.
-					err = cmp.Or(os.MkdirAll(cache, 0o700), os.Rename(cache, filepath.Join(r.Root, messages.NewID("cache"))))
-				}
-				begin()
-				if err == nil {
-					report, err = rig.JSON[messages.Report](r.Run("verify", "--json", "--full", "--base", "HEAD"))
-				}
-				return err
-			})
-			added[i], err = took-float64(report.Commands)*bare, cmp.Or(err, verifyErr)
+		if err := cmp.Or(fill(r, count), r.Edit(r.Repo, rig.Files{"README.md": "scratch, mended\n", "test.sh": test + "grep -q mended README.md\n"})); err != nil {
+			return nil, err
 		}
-		if err != nil || report.Verification != messages.TaskVerified {
-			return nil, cmp.Or(err, fmt.Errorf("the change is not verified: %s", report.Summary))
+		// A checkout's time drifts by a factor of two with the state of the disk, so each round has its own.
+		const rounds = 7
+		var checkouts, firsts, laters, beyond []float64
+		for range rounds {
+			checkout, checkoutErr := timeCheckout(r, 1)
+			// Deleting it would slow the next checkout down.
+			cache := paths.Under(r.Home).Cache()
+			err := cmp.Or(checkoutErr, os.MkdirAll(cache, 0o700), os.Rename(cache, filepath.Join(r.Root, messages.NewID("cache"))))
+			first, firstErr := timeVerify(r, bare)
+			later, laterErr := timeVerify(r, bare)
+			if err := cmp.Or(err, firstErr, laterErr); err != nil {
+				return nil, err
+			}
+			checkouts, firsts, laters, beyond = append(checkouts, checkout), append(firsts, first), append(laters, later), append(beyond, max(first, later)-2*checkout)
 		}
-		fmt.Printf("| %d | %.0f | %d | %.0f | %.0f |\n", count, checkout, report.Commands, added[0], added[1])
-		goals = append(goals, Goal{fmt.Sprintf("The gate adds beyond two checkouts of %d files, ms", count), max(added[0], added[1]) - 2*checkout, 200})
+		middle := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[rounds/2] }
+		fmt.Printf("| %d | %.0f | %.0f | %.0f |\n", count, middle(checkouts), middle(firsts), middle(laters))
+		goals = append(goals, Goal{fmt.Sprintf("The gate adds beyond two checkouts of %d files, ms", count), middle(beyond), 200})
 	}
 	return goals, nil
+}
+
+// timeVerify gives the milliseconds that the gate adds to its commands, each of which takes bare.
+func timeVerify(r *rig.Rig, bare float64) (float64, error) {
+	var report messages.Report
+	took, err := median(1, func(begin func()) (err error) {
+		begin()
+		report, err = rig.JSON[messages.Report](r.Run("verify", "--json", "--full", "--base", "HEAD"))
+		return err
+	})
+	if err == nil && report.Verification != messages.TaskVerified {
+		err = fmt.Errorf("the change is not verified: %s", report.Summary)
+	}
+	return took - float64(report.Commands)*bare, err
 }
 
 // timeSandbox runs the test script with all that a stage gets: this machine's toolchains, git and a layered cache.

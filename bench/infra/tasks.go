@@ -35,7 +35,7 @@ func measureTasks(r *rig.Rig) (goals []Goal, err error) {
 	}
 	scripted.Play(script)
 	err = cmp.Or(r.Lend("bwrap"), fill(r, 10_000), r.Run("provider", "use", "openai-compatible", "--base-url", server.URL+"/v1", "--model", "scripted").Err(), r.Run("index").Err())
-	checkout, checkoutErr := timeCheckout(r)
+	checkout, checkoutErr := timeCheckout(r, 5)
 	if err := cmp.Or(err, checkoutErr); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"golang.org/x/sync/errgroup"
+
 	"bcode/actors/kit/gate/integrity"
 	"bcode/actors/kit/gate/plan"
 	"bcode/actors/kit/gate/source"
@@ -58,8 +60,7 @@ func (j *judgement) findCommits(ctx context.Context) error {
 		base = cmp.Or(fork, base)
 	}
 	j.base, j.head = revision{commit: base, tree: base}, revision{commit: head, tree: head}
-	j.report.Base, j.trusted = base, j.git.IsAncestor(ctx, git.Main(j.Repo), base, "HEAD")
-	if j.Head != "" {
+	if j.report.Base = base; j.Head != "" {
 		j.report.Head = head
 	}
 	return nil
@@ -70,21 +71,13 @@ func NeverPart() []string {
 	return strings.Fields("node_modules/ .venv/ /venv/ __pycache__/ .pytest_cache/")
 }
 
-func (j *judgement) readChange(ctx context.Context) (err error) {
+func (j *judgement) readChange(ctx context.Context) error {
 	// What git writes goes to the slot, so that not even .git changes.
 	j.git.Objects, j.git.Index = j.objects(), filepath.Join(j.dir, "index")
-	if j.Head == "" {
-		if err := git.CopyIndex(j.Repo, j.git.Index); err != nil {
-			return err
-		}
-		if j.head.tree, err = j.git.Snapshot(ctx, j.Repo, nil, NeverPart()...); err != nil {
-			return err
-		}
-	}
-	if j.changes, err = j.git.Differences(ctx, j.Repo, j.base.tree, j.head.tree); err != nil {
-		return err
-	}
-	if j.base.files, err = j.git.Files(ctx, j.Repo, j.base.tree); err != nil {
+	var both errgroup.Group
+	both.Go(func() error { return j.findChanges(ctx) })
+	both.Go(func() error { return j.readBase(ctx) })
+	if err := both.Wait(); err != nil {
 		return err
 	}
 	gone := map[string]bool{}
@@ -97,7 +90,27 @@ func (j *judgement) readChange(ctx context.Context) (err error) {
 	}
 	j.head.files = slices.DeleteFunc(j.head.files, func(file string) bool { return gone[file] })
 	slices.Sort(j.head.files)
+	return nil
+}
 
+func (j *judgement) findChanges(ctx context.Context) (err error) {
+	if j.Head == "" {
+		if err := git.CopyIndex(j.Repo, j.git.Index); err != nil {
+			return err
+		}
+		if j.head.tree, err = j.git.Snapshot(ctx, j.Repo, nil, NeverPart()...); err != nil {
+			return err
+		}
+	}
+	j.changes, err = j.git.Differences(ctx, j.Repo, j.base.tree, j.head.tree)
+	return err
+}
+
+func (j *judgement) readBase(ctx context.Context) (err error) {
+	j.trusted = git.Git{Runner: j.git.Runner, Env: j.git.Env}.IsAncestor(ctx, git.Main(j.Repo), j.base.commit, "HEAD")
+	if j.base.files, err = j.git.Files(ctx, j.Repo, j.base.tree); err != nil {
+		return err
+	}
 	saved, err := j.git.Blobs(ctx, j.Repo, []string{j.base.tree + ":" + config.VerificationFile, j.base.tree + ":.gitmodules"})
 	if err != nil {
 		return err

@@ -42,14 +42,22 @@ type edit struct {
 	text string
 }
 
-// checkOut starts on the copies that are sure to be needed, and returns the wait for them.
+// checkOut starts on the copies that are sure to be needed, and returns the wait for the change's.
 func (j *judgement) checkOut(ctx context.Context) func() error {
-	var both errgroup.Group
-	both.Go(func() error { return j.show(ctx, j.candidate, j.head) })
 	if slices.ContainsFunc(j.files, changesTests) {
-		both.Go(func() error { return j.show(ctx, j.other, j.base) })
+		j.copyingBase.Go(func() error { return j.show(ctx, j.other, j.base) })
 	}
-	return both.Wait
+	var copying errgroup.Group
+	copying.Go(func() error { return j.show(ctx, j.candidate, j.head) })
+	return copying.Wait
+}
+
+// readyBase makes the base's copy, or with pristine also undoes the variants in it.
+func (j *judgement) readyBase(ctx context.Context, pristine bool) error {
+	if err := j.copyingBase.Wait(); err != nil || (j.other.shows.tree != "" && (!pristine || !j.other.touched)) {
+		return err
+	}
+	return j.show(ctx, j.other, j.base)
 }
 
 // show makes a copy hold a revision and nothing else.
@@ -79,7 +87,7 @@ func (j *judgement) show(ctx context.Context, c *worktree, r revision) (err erro
 // restore undoes all changes to the revision's files, and with clean removes other files too.
 func (c *worktree) restore(ctx context.Context, clean bool, flags ...string) error {
 	c.worn = nil
-	_, err := c.git.Run(ctx, c.tree(), "read-tree", "--reset", "-u", c.shows.tree)
+	err := c.git.Reset(ctx, c.tree(), c.shows.tree)
 	if clean && err == nil {
 		_, err = c.git.Run(ctx, c.tree(), append([]string{"clean", "-ffdq"}, flags...)...)
 	}
@@ -163,10 +171,8 @@ func (c *worktree) wear(edits map[string]edit) error {
 
 // variant gives the base's copy the text that pick returns for each changed file.
 func (j *judgement) variant(ctx context.Context, pick func(i int) edit) error {
-	if j.other.shows.tree == "" {
-		if err := j.show(ctx, j.other, j.base); err != nil {
-			return err
-		}
+	if err := j.readyBase(ctx, false); err != nil {
+		return err
 	}
 	edits, otherTests := map[string]edit{}, false
 	for i, c := range j.changes {

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"bcode/actors/kit/gate/integrity"
 	"bcode/actors/kit/gate/plan"
 	"bcode/actors/kit/gate/source"
@@ -64,6 +66,7 @@ type judgement struct {
 	stages     []plan.Stage
 	review     integrity.Review
 
+	copyingBase errgroup.Group
 	// narrowed is true once something of the full gate has been left out.
 	narrowed bool
 	// messy is true once a stage has left something behind.
@@ -123,7 +126,7 @@ func (j *judgement) judge(ctx context.Context) (err error) {
 	if err := j.open(ctx); err != nil {
 		return err
 	}
-	defer func() { j.release(err == nil || errors.As(err, new(stop))) }()
+	defer func() { j.release(j.copyingBase.Wait() == nil && (err == nil || errors.As(err, new(stop)))) }()
 	if len(j.changes) == 0 {
 		return stop{messages.Failing, "There is no change to verify: the files are the same as in the base."}
 	}

@@ -131,10 +131,8 @@ func (j *judgement) control(ctx context.Context, t trial) (outcome, error) {
 	if o, ok := j.onBase[key]; ok || !exists {
 		return o, nil
 	}
-	if j.other.shows.tree == "" || j.other.touched {
-		if err := j.show(ctx, j.other, j.base); err != nil {
-			return outcome{}, err
-		}
+	if err := j.readyBase(ctx, true); err != nil {
+		return outcome{}, err
 	}
 	j.Doing(t.Name + " on the base")
 	o, err := j.compare(ctx, j.trusted, t)

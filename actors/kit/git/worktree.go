@@ -27,9 +27,15 @@ func (g Git) AddWorktree(ctx context.Context, repo, path, branch, base string, w
 		err = cmp.Or(os.RemoveAll(filepath.Join(gitDir(path), "config.worktree")), os.RemoveAll(filepath.Join(gitDir(path), "info/sparse-checkout")))
 	}
 	if err == nil {
-		g.Env = configured(g.Env, "checkout.workers", "0")
-		_, err = g.Run(ctx, path, "read-tree", "--reset", "-u", "HEAD")
+		err = g.Reset(ctx, path, "HEAD")
 	}
+	return err
+}
+
+// Reset gives dir's index and files those of a tree, and writes them on every core.
+func (g Git) Reset(ctx context.Context, dir, tree string) error {
+	g.Env = configured(g.Env, "checkout.workers", "0")
+	_, err := g.Run(ctx, dir, "read-tree", "--reset", "-u", tree)
 	return err
 }
 
