@@ -16,7 +16,7 @@ import (
 
 var (
 	// toolchains are the programs whose whole installation is shown, not just their folder on PATH.
-	toolchains = strings.Fields("go node npm pnpm yarn bun deno python3 python pytest cargo rustc java mvn gradle cc gcc clang cmake meson ruby php git")
+	toolchains = strings.Fields("go node npm pnpm yarn bun deno python3 python pytest cargo rustc java mvn gradle cc gcc clang as ld make cmake meson ruby php git")
 	// toolVariables say where toolchains are and which version is meant.
 	toolVariables = strings.Fields(`PATH GOROOT GOFLAGS CGO_ENABLED CC CXX RUSTUP_TOOLCHAIN JAVA_HOME PYENV_ROOT PYENV_VERSION RBENV_ROOT RBENV_VERSION
 		VIRTUAL_ENV CONDA_PREFIX NVM_DIR NODE_PATH VOLTA_HOME ASDF_DIR ASDF_DATA_DIR GEM_HOME GEM_PATH`)
