@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gdamore/tcell/v2"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"bcode/bench/rig"
@@ -57,7 +58,8 @@ func newViewer(t *testing.T, config string, lent ...string) *viewer {
 	setEnvironment(r.Command().Env)
 	t.Chdir(r.Repo)
 	t.Cleanup(func() {
-		v.ok("down")
+		// In this process, since a child could inherit the mark of one that the closing interface starts, and be ended with it.
+		assert.NoError(t, execute(&session{ctx: context.Background(), stdout: io.Discard, stderr: io.Discard}, []string{"down"}))
 		setEnvironment(before)
 		races, _ := filepath.Glob(filepath.Join(r.Root, "race.*"))
 		for _, report := range races {
